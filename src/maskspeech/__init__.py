@@ -1,0 +1,1 @@
+"""Face masks in speech."""

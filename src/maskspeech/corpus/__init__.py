@@ -1,0 +1,1 @@
+"""Labelled recordings: their layouts on disk, splits and the feature cache."""

@@ -1,0 +1,33 @@
+"""What a corpus is, whatever its layout on disk."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Label = Literal["clear", "mask"]
+Partition = Literal["train", "devel", "test"]
+Layout = Literal["compare", "kaggle", "folders", "manifest", "speech"]
+
+
+@dataclass(frozen=True)
+class Item:
+    """One recording, or a span of one."""
+
+    path: Path
+    name: str  # as the corpus names it, for messages and submission files
+    label: Label | None = None
+    speaker: str | None = None
+    partition: Partition | None = None
+    start: float = 0.0  # seconds
+    end: float | None = None
+    reference: Path | None = None  # clear speech of the same speaker and microphone
+    pair: str | None = None  # shared by the clear and the masked version of one utterance
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str  # the folder's own name, never a whole path: it is stored in models
+    layout: Layout  # "speech" is a folder or manifest with no labels at all
+    items: tuple[Item, ...]
+    simulated: bool = False  # its masks are simulated, which every score on it must say
+    licence: str | None = None

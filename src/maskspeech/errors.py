@@ -1,0 +1,36 @@
+"""The exceptions that users see. Each message names the file and the cause."""
+
+from importlib.util import find_spec
+
+
+class MaskSpeechError(Exception):
+    """Base of every error that maskspeech raises on purpose."""
+
+
+class AudioError(MaskSpeechError):
+    """A recording cannot be read."""
+
+
+class CorpusError(MaskSpeechError):
+    """A corpus is malformed, or unfit for what was asked of it."""
+
+
+class ModelError(MaskSpeechError):
+    """A model file is missing, damaged or of a newer format."""
+
+
+class UsageError(MaskSpeechError, ValueError):
+    """The call itself is wrong: an argument, a recipe or a setting."""
+
+
+class MissingExtraError(MaskSpeechError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Fail with the install command unless all of `modules` can be imported."""
+    for module in modules:
+        if find_spec(module) is None:
+            raise MissingExtraError(
+                f'this needs {module}; in the maskspeech folder, run: pip install ".[{extra}]"'
+            )

@@ -1,0 +1,1 @@
+"""Chunks → arrays, with nothing fitted."""

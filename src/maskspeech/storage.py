@@ -1,0 +1,46 @@
+"""Files that are written whole or not at all."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from maskspeech.errors import MaskSpeechError, UsageError
+
+
+def check_writable(path: Path) -> None:
+    """Make the folder of `path`, so that long work does not end at an output that cannot exist."""
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder; give a file name")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise MaskSpeechError(f"cannot write {path}: {error.strerror} ({error.filename})") from error
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, which replaces `path` only if the block ends without an error."""
+    check_writable(path)
+    scratch = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        raise MaskSpeechError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with whole_file(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def spreadsheet_text(text: str) -> str:
+    """Keep a spreadsheet from running a user's text as a formula.
+
+    >>> spreadsheet_text("=1+1.wav"), spreadsheet_text("a.wav")
+    ("'=1+1.wav", 'a.wav')
+    """
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
