@@ -1,0 +1,66 @@
+"""Band energies on a near-linear frequency scale, with the chunk's level removed."""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from maskspeech.audio import CHUNK_SAMPLES, RATE, Samples
+from maskspeech.features.sets import FeatureSet
+from maskspeech.features.speech import speech_weights
+
+FRAME, HOP = 512, 320
+FRAMES = (CHUNK_SAMPLES - FRAME) // HOP + 1
+
+# 125 Hz wide up to 2 kHz, then 200 Hz. Nothing above 7 kHz, where resamplers roll off as a mask does.
+_EDGE_BINS = np.concatenate([np.arange(3, 63, 4), np.linspace(63, 222, 26).round().astype(int)])
+BANDS = len(_EDGE_BINS) - 1
+CENTRES_HZ = (_EDGE_BINS[:-1] + _EDGE_BINS[1:] - 1) / 2 * RATE / FRAME
+
+_LEVEL_BANDS = slice(1, 7)  # 200 to 950 Hz, where a mask changes little
+_FLOOR = np.float32(1e-9)
+_WINDOW = np.hanning(FRAME + 1)[:-1].astype(np.float32)
+
+
+def _band_means() -> Samples:
+    matrix = np.zeros((_EDGE_BINS[-1], BANDS), np.float32)
+    for band, (low, high) in enumerate(pairwise(_EDGE_BINS)):
+        matrix[low:high, band] = 1 / (high - low)
+    return matrix
+
+
+_BAND_MEANS = _band_means()
+
+
+def power_spectra(chunks: Samples) -> Samples:
+    """(n, 16000) → (n, 49, bins up to 7 kHz)."""
+    frames = sliding_window_view(chunks, FRAME, axis=1)[:, ::HOP] * _WINDOW
+    # With a norm NumPy stays in single precision, which is three times as fast.
+    spectra = np.fft.rfft(frames, norm="forward")[..., : len(_BAND_MEANS)]
+    return spectra.real**2 + spectra.imag**2
+
+
+def band_power(spectra: Samples) -> Samples:
+    return (spectra.reshape(-1, len(_BAND_MEANS)) @ _BAND_MEANS).reshape(*spectra.shape[:-1], BANDS)
+
+
+def relative_db(power: Samples) -> Samples:
+    """Band power (n, frames, bands) in dB against each chunk's own level."""
+    level = power[..., _LEVEL_BANDS].mean(axis=(1, 2), keepdims=True)
+    return 10 * np.log10(power / np.maximum(level, np.float32(1e-20)) + _FLOOR)
+
+
+def bands(chunks: Samples) -> Samples:
+    """(n, 16000) → (n, 49, 41): 40 bands in dB, then the speech gate's weight."""
+    peak = np.abs(chunks).max(axis=1, keepdims=True)
+    spectra = power_spectra(chunks / np.where(peak > 0, peak, np.float32(1)))
+    return np.concatenate([relative_db(band_power(spectra)), speech_weights(spectra)[..., None]], axis=-1)
+
+
+def speech_share(features: Samples) -> Samples:
+    """(n, 49, 41) → (n,): how much of each chunk is speech."""
+    return features[..., BANDS].mean(axis=1)
+
+
+_COLUMNS = (*(f"band_{centre:.0f}hz_db" for centre in CENTRES_HZ), "speech")
+FEATURE_SETS = (FeatureSet("bands", 1, _COLUMNS, FRAMES, HOP / RATE, bands),)

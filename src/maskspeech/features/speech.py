@@ -1,0 +1,54 @@
+"""The speech gate: which frames of a chunk are speech. It is relative, so gain does not matter."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from maskspeech.audio import Samples
+
+# Bins of a 512-point spectrum. The gate listens only where a mask changes little.
+_VOWEL_BINS = slice(6, 48)  # 190 to 1,500 Hz
+_HARMONIC_BINS = slice(3, 51)
+_PITCH_LAGS = np.arange(32, 230, 3)  # samples: 500 down to 70 Hz
+_SYLLABLE_FRAMES = 5  # 100 ms; anything much shorter is a click
+_SWING_DB = (4.5, 7.5)  # from no speech to speech; ramps keep near-identical copies from flipping
+_RIPPLE_DB = (2.6, 3.2)
+_BELOW_PEAK_DB = (40.0, 30.0)
+_TINY = np.float32(1e-20)
+
+
+def _harmonic_combs() -> Samples:
+    """(bins, lags): the ripple, in dB, that harmonics of each pitch leave in a log spectrum."""
+    bins = np.arange(_HARMONIC_BINS.start, _HARMONIC_BINS.stop)
+    combs = np.cos(2 * np.pi * np.outer(bins, _PITCH_LAGS) / 512)
+    envelope, _ = np.linalg.qr(np.vander(np.linspace(-1, 1, len(bins)), 5))
+    combs -= envelope @ (envelope.T @ combs)
+    return (combs * 2 / len(bins)).astype(np.float32)
+
+
+_COMBS = _harmonic_combs()
+
+
+def speech_weights(power: Samples) -> Samples:
+    """Spectra (n, frames, bins) → (n, frames) from 0 to 1.
+
+    A chunk has speech if its level swings as syllables do, which steady noise and hum lack,
+    and if it has harmonics, which gusts and crackles lack.
+    """
+    level = 10 * np.log10(power[..., _VOWEL_BINS].sum(axis=-1) + _TINY)
+    syllables = np.sort(sliding_window_view(level, _SYLLABLE_FRAMES, axis=1), axis=-1)
+    sustained = syllables[..., _SYLLABLE_FRAMES // 2]
+    peak = sustained.max(axis=1, keepdims=True)
+    swing = _ramp(peak - sustained.min(axis=1, keepdims=True), *_SWING_DB)
+
+    harmonics = power[..., _HARMONIC_BINS]
+    spectrum = 10 * np.log10(harmonics + 1e-5 * harmonics.max(axis=-1, keepdims=True) + _TINY)
+    held = (spectrum[:, :-2] + spectrum[:, 1:-1] + spectrum[:, 2:]) / 3
+    ripple = (held.reshape(-1, len(_COMBS)) @ _COMBS).reshape(len(power), -1).max(axis=1, keepdims=True)
+
+    # The quiet consonants next to a vowel are speech too.
+    nearby = sliding_window_view(np.pad(level, ((0, 0), (3, 3)), mode="edge"), 7, axis=1).max(axis=-1)
+    return swing * _ramp(ripple, *_RIPPLE_DB) * _ramp(peak - nearby, *_BELOW_PEAK_DB)
+
+
+def _ramp(values: Samples, zero_at: float, one_at: float) -> Samples:
+    return np.clip((values - zero_at) / (one_at - zero_at), 0, 1)

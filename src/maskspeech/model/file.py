@@ -1,0 +1,131 @@
+"""The model file: a zip of a JSON manifest, arrays and ONNX graphs. Opening one runs no code from it."""
+
+import io
+import json
+import os
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maskspeech.errors import MaskSpeechError, ModelError
+from maskspeech.features.sets import FEATURE_NAMES, feature_set
+from maskspeech.model.scorer import Parts, Scorer
+from maskspeech.storage import whole_file
+
+FORMAT = 1
+BUNDLED = Path(__file__).with_name("bundled.model")
+LARGEST_UNPACKED_BYTES = 2 << 30
+
+# A scorer's kind → its module and class, imported only when a model needs it.
+_SCORERS = {
+    "compact": ("maskspeech.model.compact", "CompactScorer"),
+}
+_FILE_KEYS = ("format", "features", "scorer", "speakers")
+
+
+@dataclass(frozen=True)
+class Model:
+    scorer: Scorer
+    manifest: Mapping[str, Any]  # system, recipe, seed, data, scores, versions; once saved, format and features
+    # What it was fitted or selected on, so that it is never scored on the same.
+    heard: NDArray[np.uint64] = field(default_factory=lambda: np.zeros(0, np.uint64))
+    speakers: tuple[str, ...] = ()
+    name: str = "the model"
+
+
+def save_model(model: Model, path: Path) -> None:
+    """The same model always gives the same bytes."""
+    entries = {"heard.npy": _array_bytes(model.heard)}
+    manifest = {
+        "format": FORMAT,
+        **{key: value for key, value in model.manifest.items() if key not in _FILE_KEYS},
+        "features": {name: feature_set(name).version for name in model.scorer.feature_names},
+        "scorer": _pack(model.scorer, "scorer", entries),
+        "speakers": model.speakers,
+    }
+    entries["manifest.json"] = json.dumps(manifest, indent=1, allow_nan=False).encode()
+    with whole_file(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for name, content in sorted(entries.items()):
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = 0o644 << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+
+
+def load_model(path: str | os.PathLike[str] | None = None) -> Model:
+    """`None`, or the word `bundled`, gives the bundled model."""
+    bundled = path is None or (os.fspath(path) == "bundled" and not Path(path).is_file())
+    file, name = (BUNDLED, "the bundled model") if path is None or bundled else (Path(path), os.fspath(path))
+    if not file.is_file():
+        raise ModelError(f"{name} is not a model file" if file.exists() else f"{name} does not exist")
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return _read(archive, name)
+    except MaskSpeechError:
+        raise
+    except PermissionError as error:
+        raise ModelError(f"{name} cannot be read: {error.strerror}") from error
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        cause = str(error).partition("\n")[0][:200]
+        raise ModelError(f"{name} is damaged, or is not a maskspeech model ({cause})") from error
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> Model:
+    if sum(entry.file_size for entry in archive.infolist()) > LARGEST_UNPACKED_BYTES:
+        raise ModelError(f"{name} unpacks to more than {LARGEST_UNPACKED_BYTES >> 30} GB, the limit for a model")
+    manifest = json.loads(archive.read("manifest.json"))
+    if manifest["format"] > FORMAT:
+        raise ModelError(
+            f"{name} has the newer model format {manifest['format']}, and this version reads up to {FORMAT}; "
+            "upgrade maskspeech"
+        )
+    for features, version in manifest["features"].items():
+        if features not in FEATURE_NAMES or feature_set(features).version != version:
+            raise ModelError(
+                f"{name} needs version {version} of the features {features!r}, "
+                "which this version does not compute; upgrade maskspeech"
+            )
+    scorer = _unpack(manifest.pop("scorer"), "scorer", archive, name)
+    speakers = tuple(manifest.pop("speakers"))
+    return Model(scorer, manifest, _read_array(archive, "heard.npy"), speakers, name)
+
+
+def _pack(scorer: Scorer, folder: str, entries: dict[str, bytes]) -> dict[str, Any]:
+    parts = scorer.parts()
+    entries |= {f"{folder}/{key}.npy": _array_bytes(array) for key, array in parts.arrays.items()}
+    entries |= {f"{folder}/{key}.onnx": graph for key, graph in parts.graphs.items()}
+    return {
+        "kind": scorer.kind,
+        "settings": parts.settings,
+        "arrays": list(parts.arrays),
+        "graphs": list(parts.graphs),
+        "members": [_pack(member, f"{folder}/{i}", entries) for i, member in enumerate(parts.members)],
+    }
+
+
+def _unpack(stored: Mapping[str, Any], folder: str, archive: zipfile.ZipFile, name: str) -> Scorer:
+    if stored["kind"] not in _SCORERS:
+        raise ModelError(f"{name} holds a newer kind of model, {stored['kind']!r}; upgrade maskspeech")
+    module, class_name = _SCORERS[stored["kind"]]
+    parts = Parts(
+        stored["settings"],
+        {key: _read_array(archive, f"{folder}/{key}.npy") for key in stored["arrays"]},
+        {key: archive.read(f"{folder}/{key}.onnx") for key in stored["graphs"]},
+        tuple(_unpack(member, f"{folder}/{i}", archive, name) for i, member in enumerate(stored["members"])),
+    )
+    return getattr(import_module(module), class_name).from_parts(parts)
+
+
+def _array_bytes(array: NDArray[Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _read_array(archive: zipfile.ZipFile, entry: str) -> NDArray[Any]:
+    return np.load(io.BytesIO(archive.read(entry)), allow_pickle=False)

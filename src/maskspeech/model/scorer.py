@@ -1,0 +1,56 @@
+"""What every detector is: chunks → evidence that adds up → a probability for any sum."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maskspeech.audio import Samples
+
+Features = Mapping[str, Samples]  # feature set's name → (n, frames, columns)
+Evidence = NDArray[np.floating]  # (n, d); column 0 is seconds of speech
+Probabilities = NDArray[np.float64]
+
+LEAST_SPEECH_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A scorer as it is stored: JSON settings, arrays, ONNX graphs, and other scorers."""
+
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    graphs: Mapping[str, bytes] = field(default_factory=dict)
+    members: tuple["Scorer", ...] = ()
+
+
+class Scorer(ABC):
+    kind: ClassVar[str]  # its name in the model file
+    feature_names: tuple[str, ...]
+    uses_reference: bool = False
+
+    @abstractmethod
+    def chunk_sums(self, features: Features) -> Evidence:
+        """(n, d) for whole chunks, each from that chunk alone."""
+
+    @abstractmethod
+    def probability(self, sums: Evidence, reference_sums: Evidence | None = None) -> Probabilities:
+        """The probability of a mask for each row of summed evidence; finite even for a row of zeros."""
+
+    @abstractmethod
+    def parts(self) -> Parts: ...
+
+    @classmethod
+    @abstractmethod
+    def from_parts(cls, parts: Parts) -> Self: ...
+
+    def evidence(self, features: Features, seconds: Samples) -> Evidence:
+        """A short last chunk counts for as much real audio as it holds."""
+        return self.chunk_sums(features) * seconds[:, None]
+
+
+def has_speech(sums: Evidence) -> NDArray[np.bool_]:
+    return sums[..., 0] >= LEAST_SPEECH_SECONDS
