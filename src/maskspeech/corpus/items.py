@@ -8,6 +8,9 @@ Label = Literal["clear", "mask"]
 Partition = Literal["train", "devel", "test"]
 Layout = Literal["compare", "kaggle", "folders", "manifest", "speech"]
 
+LABELS: tuple[Label, ...] = ("clear", "mask")
+PARTITIONS: tuple[Partition, ...] = ("train", "devel", "test")
+
 
 @dataclass(frozen=True)
 class Item:
@@ -23,6 +26,13 @@ class Item:
     reference: Path | None = None  # clear speech of the same speaker and microphone
     pair: str | None = None  # shared by the clear and the masked version of one utterance
 
+    @property
+    def description(self) -> str:
+        """The name, with the span if there is one."""
+        if self.end is not None:
+            return f"{self.name} ({self.start:g} to {self.end:g} s)"
+        return f"{self.name} (from {self.start:g} s)" if self.start else self.name
+
 
 @dataclass(frozen=True)
 class Corpus:
@@ -31,3 +41,8 @@ class Corpus:
     items: tuple[Item, ...]
     simulated: bool = False  # its masks are simulated, which every score on it must say
     licence: str | None = None
+    sources: tuple[tuple[str, str | None], ...] = ()  # name and licence of each corpus that went into it
+
+    def __post_init__(self) -> None:
+        if not self.sources:
+            object.__setattr__(self, "sources", ((self.name, self.licence),))

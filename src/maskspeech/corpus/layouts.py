@@ -1,0 +1,150 @@
+"""The layouts that a corpus can have on disk, each read into items."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+
+from maskspeech.audio import find_audio
+from maskspeech.corpus.items import LABELS, Item, Label, Layout, Partition
+from maskspeech.corpus.problems import first_few, raise_problems
+from maskspeech.corpus.rows import FILE_COLUMNS, PARTITION_NAMES, RowReader
+from maskspeech.corpus.tables import read_table
+from maskspeech.errors import CorpusError
+
+log = logging.getLogger(__name__)
+
+COMPARE_LABELS = Path("lab", "labels.csv")
+KAGGLE_LISTS: dict[str, Partition] = {"train": "train", "validation": "devel", "test": "test"}
+_OPTIONAL_COLUMNS = ("label", "speaker", "partition", "start", "end", "reference", "pair", "mask_source")
+_OTHER_WORDS = {"class": "label", "split": "partition", "subject": "speaker", "participant": "speaker"}
+_LABEL_FOLDERS: dict[str, Label] = {label: label for label in LABELS}
+
+
+@dataclass(frozen=True)
+class Contents:
+    layout: Layout
+    items: list[Item]
+    simulated: bool = False
+
+
+def read_manifest(path: Path) -> Contents:
+    table = read_table(path, FILE_COLUMNS)
+    _warn_of_near_misses(path, table.columns)
+    reader = RowReader(table, path.parent)
+    items = reader.items()
+    raise_problems(path, reader.problems)
+    if "label" in table.columns:
+        simulated = any(row.cells.get("mask_source", "").casefold() == "simulated" for row in table.rows)
+        return Contents("manifest", items, simulated)
+    if "speaker" not in table.columns:
+        places = _places([PurePosixPath(item.name) for item in items])
+        items = [replace(item, speaker=place.speaker) for item, place in zip(items, places, strict=True)]
+    return Contents("speech", items)
+
+
+def read_compare(folder: Path) -> Contents:
+    """The ComParE 2020 mask sub-challenge, where a file's name starts with its partition."""
+    labels = folder / COMPARE_LABELS
+    reader = RowReader(
+        read_table(labels, ("file_name", *FILE_COLUMNS), ("file_name", "label")), folder / "wav"
+    )
+    items = [
+        replace(item, partition=PARTITION_NAMES.get(item.path.name.casefold().partition("_")[0]))
+        for item in reader.items()
+    ]
+    unplaced = [item.name for item in items if not item.partition and item.path.exists()]
+    misnamed = [f"{name} does not start with train_, devel_ or test_" for name in unplaced]
+    raise_problems(labels, reader.problems + misnamed)
+    _warn_of_unlisted(folder / "wav", items)
+    return Contents("compare", items)
+
+
+def read_kaggle(folder: Path) -> Contents:
+    """The Kaggle competition ml-fmi-23-2020, with its folders doubled as they unpack, or not."""
+    items, problems = [], []
+    file_columns = ("name", *FILE_COLUMNS)
+    for name, partition in KAGGLE_LISTS.items():
+        listing, audio = folder / f"{name}.txt", folder / name
+        if listing.is_file():
+            audio = audio / name if (audio / name).is_dir() else audio
+            reader = RowReader(read_table(listing, file_columns, ("name", "label")), audio, file_columns)
+            listed = reader.items()
+            items += [replace(item, partition=partition) for item in listed]
+            problems += [f"{listing.name} {problem}" for problem in reader.problems]
+            if not reader.problems:
+                _warn_of_unlisted(audio, listed)
+    raise_problems(folder, problems)
+    return Contents("kaggle", items)
+
+
+def read_folders(folder: Path) -> Contents:
+    """Recordings whose folders give their class, partition and speaker, or any of these."""
+    paths = find_audio(folder)
+    if not paths:
+        raise CorpusError(f"{folder} holds no recordings and no manifest.csv")
+    names = [PurePosixPath(path.relative_to(folder).as_posix()) for path in paths]
+    items = [
+        Item(path, str(name), place.label, place.speaker, place.partition)
+        for path, name, place in zip(paths, names, _places(names), strict=True)
+    ]
+    if not any(item.label for item in items):
+        return Contents("speech", items)
+    strays = [item.name for item in items if not item.label and item.partition != "test"]
+    if strays:
+        log.warning("recordings outside clear/ and mask/ are left out: %s", first_few(strays))
+    items = [item for item in items if item.label or item.partition == "test"]
+    labelled = [item for item in items if item.label]
+    problems = [
+        f"{first_few(lacking)}: not in a {field}'s folder, though other recordings are"
+        for field in ("partition", "speaker")
+        if 0 < len(lacking := [item.name for item in labelled if not getattr(item, field)]) < len(labelled)
+    ]
+    raise_problems(folder, problems)
+    return Contents("folders", items)
+
+
+@dataclass(frozen=True)
+class _Place:
+    label: Label | None
+    speaker: str | None
+    partition: Partition | None
+
+
+def _places(names: Sequence[PurePosixPath]) -> list[_Place]:
+    folders = [name.parent.parts for name in names]
+    # A folder that holds everything, such as wav/, is nobody's name.
+    shared = takewhile(lambda level: len(set(level)) == 1 and _is_free(level[0]), zip(*folders, strict=False))
+    depth = len(list(shared))
+    return [_place(parts[depth:]) for parts in folders]
+
+
+def _place(folders: tuple[str, ...]) -> _Place:
+    words = [folder.casefold() for folder in folders]
+    label = next((_LABEL_FOLDERS[word] for word in words if word in _LABEL_FOLDERS), None)
+    partition = next((PARTITION_NAMES[word] for word in words if word in PARTITION_NAMES), None)
+    inside = folders[words.index(label) :] if label else ()
+    return _Place(label, next(filter(_is_free, inside + folders), None), partition)
+
+
+def _is_free(folder: str) -> bool:
+    return folder.casefold() not in _LABEL_FOLDERS and folder.casefold() not in PARTITION_NAMES
+
+
+def _warn_of_near_misses(path: Path, columns: Sequence[str]) -> None:
+    absent = [name for name in _OPTIONAL_COLUMNS if name not in columns]
+    for column in (name for name in columns if name not in _OPTIONAL_COLUMNS):
+        word = column.partition("_")[0]
+        for meant in get_close_matches(_OTHER_WORDS.get(word, word), absent, n=1, cutoff=0.78):
+            log.warning(
+                "%s: the column %r is ignored; if it is the %s, name it %r", path, column, meant, meant
+            )
+
+
+def _warn_of_unlisted(folder: Path, items: Sequence[Item]) -> None:
+    listed = {item.path for item in items}
+    unlisted = [path.name for path in find_audio(folder) if path not in listed]
+    if unlisted:
+        log.warning("recordings in %s that no row names are left out: %s", folder, first_few(unlisted))

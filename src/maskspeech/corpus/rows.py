@@ -1,0 +1,187 @@
+"""Rows of a label table → items, with every problem noted by its row."""
+
+import logging
+import os
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import TypeVar
+
+from maskspeech.corpus.items import Item, Label, Partition
+from maskspeech.corpus.problems import first_few
+from maskspeech.corpus.tables import Row, Table
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+PARTITION_NAMES: dict[str, Partition] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("devel", "dev", "development", "val", "valid", "validation"), "devel"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_LABEL_NAMES: dict[str, Label | None] = {
+    **dict.fromkeys(("clear", "0", "0.0", "0,0"), "clear"),
+    **dict.fromkeys(("mask", "1", "1.0", "1,0"), "mask"),
+    **dict.fromkeys(("?", "")),
+}
+FILE_COLUMNS = ("file", "file_name", "filename")
+_NO_VALUE = ("", "-", "n/a", "#n/a", "nan", "null")  # what R, pandas and Excel put in an empty cell, and "NA"
+
+
+def folded(text: str) -> str:
+    """Without the differences that Windows and macOS ignore in names."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+class RowReader:
+    """Reads one table whose file names are relative to `folder`."""
+
+    def __init__(self, table: Table, folder: Path, file_columns: tuple[str, ...] = FILE_COLUMNS) -> None:
+        self._table, self._folder = table, folder
+        self._file_column = next(name for name in file_columns if name in table.columns)
+        self._listings: dict[Path, dict[str, list[str]]] = {}
+        self._problems: list[tuple[int, str]] = []
+
+    @property
+    def problems(self) -> list[str]:
+        return [
+            f"row {number}: {cause}" for number, cause in sorted(self._problems, key=lambda pair: pair[0])
+        ]
+
+    def items(self) -> list[Item]:
+        """In the table's order. Of use only if there are no `problems` afterwards."""
+        read = [(row, item) for row in self._table.rows if (item := self._item(row))]
+        self._check_filled("partition", [row for row, _ in read])
+        self._check_filled("speaker", [row for row, item in read if item.label])
+        blank = [str(row.number) for row, _ in read if row.cells.get("label") == ""]
+        if blank and len(blank) < len(read):
+            log.warning("rows with an empty label count as unlabelled: %s", first_few(blank))
+        return self._without_repeats(read)
+
+    def _item(self, row: Row) -> Item | None:
+        name = row.cells[self._file_column].replace("\\", "/")
+        if row.surplus:
+            self._note(row, "more values than columns; put quotes round a value that holds the separator")
+            return None
+        if any("\n" in cell and str(self._table.delimiter) in cell for cell in row.cells.values()):
+            self._check_swallowed_rows(row)
+        if not name:
+            self._note(row, "no file is named")
+            return None
+        start, end = self._seconds(row, "start") or 0.0, self._seconds(row, "end")
+        if end is not None and end <= start:
+            self._note(row, f"the end ({end:g} s) is not after the start ({start:g} s)")
+        reference = _value(row, "reference").replace("\\", "/")
+        return Item(
+            path=self._find(row, name, "file"),
+            name=name,
+            label=self._choice(row, "label", _LABEL_NAMES, "mask or 1, clear or 0, or ? if it is not known"),
+            speaker=row.cells.get("speaker") or None,
+            partition=self._choice(row, "partition", PARTITION_NAMES, "train, devel or test"),
+            start=start,
+            end=end,
+            reference=self._find(row, reference, "reference") if reference else None,
+            pair=_value(row, "pair") or None,
+        )
+
+    def _check_swallowed_rows(self, row: Row) -> None:
+        """A note may have several lines, but lines that start with a recording are rows."""
+        for line in (line for cell in row.cells.values() for line in cell.splitlines()[1:]):
+            cells = line.split(self._table.delimiter)
+            if len(cells) > 1 and any(cell and self._existing(cell.strip()) for cell in cells):
+                self._note(row, "a quotation mark is never closed, and hides the rows below")
+                return
+
+    def _choice(self, row: Row, column: str, choices: Mapping[str, T], hint: str) -> T | None:
+        text = _value(row, column)
+        if text and text.casefold() not in choices:
+            self._note(row, f"unknown {column} {text!r}; write {hint}")
+        return choices.get(text.casefold())
+
+    def _seconds(self, row: Row, column: str) -> float | None:
+        text = _value(row, column)
+        try:
+            seconds = self._table.number(text) if text else None
+        except ValueError as error:
+            self._note(row, f"the {column} {text!r}, in seconds, {error}")
+            return None
+        if seconds and seconds < 0:
+            self._note(row, f"the {column} {text!r} is negative")
+        return seconds
+
+    def _find(self, row: Row, name: str, column: str) -> Path:
+        path = self._existing(name)
+        if path is None:
+            absolute = PureWindowsPath(name).anchor
+            self._note(
+                row, f"the {column} {name!r} does not exist{'' if absolute else f' in {self._folder}'}"
+            )
+        return path or self._folder / name
+
+    def _existing(self, name: str) -> Path | None:
+        """The file of that name, or the only one whose name differs in case alone."""
+        path = self._folder / name
+        if os.path.isfile(path):  # noqa: PTH113, since Path.is_file raises on a name that is too long
+            return path
+        path = self._folder
+        for part in Path(name).parts:
+            matches = self._listing(path).get(folded(part), [])
+            path /= matches[0] if len(matches) == 1 else part
+        return path if os.path.isfile(path) else None  # noqa: PTH113
+
+    def _listing(self, folder: Path) -> dict[str, list[str]]:
+        if folder not in self._listings:
+            self._listings[folder] = {}
+            _, folders, files = next(os.walk(folder), ("", [], []))
+            for name in folders + files:
+                self._listings[folder].setdefault(folded(name), []).append(name)
+        return self._listings[folder]
+
+    def _check_filled(self, column: str, rows: list[Row]) -> None:
+        empty = [row for row in rows if not row.cells.get(column)]
+        if len(empty) < len(rows):
+            for row in empty:
+                self._note(row, f"no {column}, though other rows have one")
+
+    def _without_repeats(self, read: list[tuple[Row, Item]]) -> list[Item]:
+        first: dict[tuple[str, float, float | None], tuple[Row, Item]] = {}
+        repeats = []
+        for row, item in read:
+            earlier_row, earlier = first.setdefault(
+                (os.path.normpath(item.path), item.start, item.end), (row, item)
+            )
+            if earlier_row is row:
+                continue
+            conflicts = [
+                field
+                for field in ("label", "speaker", "partition", "reference", "pair")
+                if folded(str(getattr(item, field))) != folded(str(getattr(earlier, field)))
+            ]
+            if conflicts:
+                where = f"row {earlier_row.number}, with another {' and '.join(conflicts)}"
+                self._note(row, f"{item.description} is also in {where}")
+            else:
+                repeats.append(str(row.number))
+        if repeats:
+            log.warning("rows that repeat an earlier one count once: %s", first_few(repeats))
+        return [item for _, item in first.values()]
+
+    def _note(self, row: Row, cause: str) -> None:
+        self._problems.append((row.number, cause))
+
+
+def _value(row: Row, column: str) -> str:
+    text = row.cells.get(column, "")
+    return "" if text == "NA" or text.casefold() in _NO_VALUE else text
+
+
+def with_one_spelling(items: list[Item]) -> tuple[Item, ...]:
+    """`Anna` and `anna` are one speaker, or a split could put her on both sides."""
+    spellings: dict[str, str] = {}
+    return tuple(
+        replace(item, speaker=spellings.setdefault(folded(item.speaker), item.speaker))
+        if item.speaker
+        else item
+        for item in items
+    )

@@ -1,0 +1,218 @@
+"""Dividing a corpus so that no speaker, and no audio, is on two sides."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from maskspeech.corpus.cache import SILENCE, fingerprints
+from maskspeech.corpus.items import LABELS, PARTITIONS, Corpus, Item, Label
+from maskspeech.corpus.problems import raise_problems
+from maskspeech.errors import CorpusError, UsageError
+
+HELD_OUT_SHARE = 0.2
+
+Items = tuple[Item, ...]
+_Prints = Mapping[Item, int]
+_Sides = Mapping[str, Sequence[Item]]
+
+
+@dataclass(frozen=True)
+class Roles:
+    fit: Items
+    select: Items  # chooses checkpoints and settings, and calibrates
+    test: Items  # chooses nothing; empty if the corpus has a train partition only
+    by_speaker: bool  # False if ids are missing, so that a speaker may be in several roles
+
+
+def training_roles(corpus: Corpus, seed: int) -> Roles:
+    """Given partitions are kept, and items without one join train. Otherwise about 60/20/20 by speaker."""
+    items = _usable(corpus)
+    prints = _prints(items)
+    if any(item.partition for item in items):
+        given = {
+            name: tuple(item for item in items if (item.partition or "train") == name) for name in PARTITIONS
+        }
+        _check(given, prints)
+        if not given["train"]:
+            raise CorpusError(
+                f"{corpus.name} has nothing to train on: no labelled item is in the train partition"
+            )
+        fit, select = _hold_out(given["train"], HELD_OUT_SHARE, seed, prints)
+        test = given["test"] or given["devel"]
+    else:
+        rest, test = _hold_out(items, HELD_OUT_SHARE, seed, prints)
+        fit, select = _hold_out(rest, HELD_OUT_SHARE / (1 - HELD_OUT_SHARE), seed, prints)
+        _check_classes(corpus, {"test": test})
+    return _roles(corpus, fit, select, test, prints)
+
+
+def folds(corpus: Corpus, k: int, seed: int) -> list[Roles]:
+    """Each item outside the test partition is tested in one fold, together with the rest of its speaker's."""
+    if k < 2:
+        raise UsageError(f"cross-validation needs at least 2 folds, not {k}")
+    items = tuple(item for item in _usable(corpus) if item.partition != "test")
+    prints = _prints(items)
+    groups = _ordered_groups(items, seed, prints)
+    if len(groups) < k:
+        raise CorpusError(f"{corpus.name} has {_count(items, groups)}, too few for {k} folds")
+    result = []
+    for chosen in np.array_split(np.arange(len(groups)), k):
+        rest, test = _divide(items, [groups[index] for index in chosen])
+        result.append(_roles(corpus, *_hold_out(rest, HELD_OUT_SHARE, seed, prints), test, prints))
+    return result
+
+
+def hold_out(items: Sequence[Item], share: float, seed: int) -> tuple[Items, Items]:
+    """(rest, held), where `held` has about `share` of the speakers, or without ids a block of the files."""
+    if not 0 < share < 1:
+        raise UsageError(f"the share to hold out must lie between 0 and 1, not {share}")
+    rest, held = _hold_out(items, share, seed, _prints([item for item in items if not item.speaker]))
+    if not rest:
+        raise CorpusError("there are too few speakers or recordings to hold any out")
+    return rest, held
+
+
+def check_disjoint(sides: Mapping[str, Sequence[Item]]) -> None:
+    """Fail if a speaker or some audio is on two of the `sides`, which are named for the message."""
+    _check(sides, _prints([item for side in sides.values() for item in side]))
+
+
+def _usable(corpus: Corpus) -> Items:
+    if corpus.layout == "speech":
+        return corpus.items
+    items = tuple(item for item in corpus.items if item.label)
+    for label in LABELS:
+        if label not in _labels(items):
+            raise CorpusError(f"{corpus.name} has no item labelled {label}; training needs both classes")
+    return items
+
+
+def _prints(items: Sequence[Item]) -> _Prints:
+    return dict(zip(items, fingerprints(items).tolist(), strict=True))
+
+
+def _labels(items: Sequence[Item]) -> frozenset[Label]:
+    return frozenset(item.label for item in items if item.label)
+
+
+def _roles(corpus: Corpus, fit: Items, select: Items, test: Items, prints: _Prints) -> Roles:
+    _check_classes(corpus, {"fit": fit, "select": select})
+    _check({"the fit set": fit, "the selection set": select, "the test set": test}, prints)
+    return Roles(fit, select, test, all(item.speaker for item in fit + select + test))
+
+
+def _check_classes(corpus: Corpus, roles: _Sides) -> None:
+    needed = frozenset(() if corpus.layout == "speech" else LABELS)
+    for role, items in roles.items():
+        lacking = sorted(needed - _labels(items))
+        if lacking or not items:
+            speakers = {item.speaker for item in corpus.items} - {None}
+            unit = "speakers" if speakers else "recordings"
+            what = f"no {lacking[0]} item" if items else "nothing"
+            hint = (
+                "; to adapt to one or two people, leave out the speaker ids" if 0 < len(speakers) < 3 else ""
+            )
+            raise CorpusError(
+                f"{corpus.name} has too few {unit}: {what} is left to {role} on. Fitting, selecting and "
+                f"testing each need {unit} of their own{', in both classes' if needed else ''}{hint}"
+            )
+
+
+def _hold_out(items: Sequence[Item], share: float, seed: int, prints: _Prints) -> tuple[Items, Items]:
+    groups = _ordered_groups(items, seed, prints)
+    count = max(1, min(round(share * len(groups)), len(groups) - 1))
+    held = groups[:count]
+    for label in sorted(_labels(items) - _labels([item for group in held for item in group])):
+        # A speaker of that class alone is the one that the rest can best spare.
+        having = (group for group in groups[count:] if label in _labels(group))
+        held.append(min(having, key=lambda group: len(_labels(group))))
+    return _divide(items, held)
+
+
+def _divide(items: Sequence[Item], held_groups: Sequence[list[Item]]) -> tuple[Items, Items]:
+    held = {item for group in held_groups for item in group}
+    return tuple(item for item in items if item not in held), tuple(item for item in items if item in held)
+
+
+def _count(items: Items, groups: Sequence[list[Item]]) -> str:
+    return f"{len(groups)} {'speakers' if all(item.speaker for item in items) else 'separate recordings'}"
+
+
+def _ordered_groups(items: Sequence[Item], seed: int, prints: _Prints) -> list[list[Item]]:
+    """What must stay together, in a seeded order in which any stretch has its share of each class."""
+    rng = np.random.default_rng(seed)
+    strata: dict[tuple[bool, tuple[Label, ...]], list[list[Item]]] = defaultdict(list)
+    for group in _groups(items, prints):
+        strata[bool(group[0].speaker), tuple(sorted(_labels(group)))].append(group)
+    placed = []
+    offset = rng.random()
+    for (has_ids, _), groups in sorted(strata.items()):
+        count = len(groups)
+        # Neighbouring files tend to share a speaker, so without ids they stay in order.
+        order = rng.permutation(count) if has_ids else np.roll(np.arange(count), int(offset * count))
+        placed += [((rank + 0.5) / count, groups[index]) for rank, index in enumerate(order)]
+    return [group for _, group in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _groups(items: Sequence[Item], prints: _Prints) -> list[list[Item]]:
+    """Speakers by name; then, by file name, the items without one that a file, pair or their audio links."""
+    by_speaker: dict[str, list[Item]] = defaultdict(list)
+    for item in items:
+        if item.speaker:
+            by_speaker[item.speaker].append(item)
+    nameless = sorted((item for item in items if not item.speaker), key=lambda item: item.name)
+    parent = list(range(len(nameless)))
+
+    def root(index: int) -> int:
+        while parent[index] != index:
+            parent[index] = parent[parent[index]]
+            index = parent[index]
+        return index
+
+    first: dict[Hashable, int] = {}
+    for index, item in enumerate(nameless):
+        for link in (item.path, item.pair, prints[item]):
+            if link is not None and link != SILENCE:
+                parent[root(index)] = root(first.setdefault(link, index))
+    linked: dict[int, list[Item]] = defaultdict(list)
+    for index, item in enumerate(nameless):
+        linked[root(index)].append(item)
+    return [by_speaker[name] for name in sorted(by_speaker)] + list(linked.values())
+
+
+def _check(sides: _Sides, prints: _Prints) -> None:
+    problems = []
+    speakers: dict[str, str] = {}
+    sounds: dict[int, tuple[str, Item]] = {}
+    for side, items in sides.items():
+        for item in items:
+            if item.speaker and speakers.setdefault(item.speaker, side) != side:
+                problems.append(f"speaker {item.speaker} is in both {speakers[item.speaker]} and {side}")
+            other_side, other = sounds.setdefault(prints[item], (side, item))
+            if other_side != side and prints[item] != SILENCE:
+                problems.append(
+                    f"{other.description} in {other_side} is the same audio as {item.description} in {side}"
+                )
+    raise_problems("the split", list(dict.fromkeys([*problems, *_overlaps(sides, prints)])))
+
+
+def _overlaps(sides: _Sides, prints: _Prints) -> Iterator[str]:
+    by_file: dict[Path, list[tuple[str, Item]]] = defaultdict(list)
+    for side, items in sides.items():
+        for item in items:
+            if prints[item] != SILENCE:
+                by_file[item.path].append((side, item))
+    for spans in by_file.values():
+        latest: dict[str, Item] = {}  # on each side, the span that ends last so far
+        for side, item in sorted(spans, key=lambda span: span[1].start):
+            for other_side, other in latest.items():
+                if other_side != side and item.start < _end(other) and prints[other] != prints[item]:
+                    yield f"{other.description} in {other_side} overlaps {item.description} in {side}"
+            latest[side] = max(latest.get(side, item), item, key=_end)
+
+
+def _end(item: Item) -> float:
+    return float("inf") if item.end is None else item.end
