@@ -1,1 +1,36 @@
-"""Chunks → arrays, with nothing fitted."""
+"""Chunks → arrays, with nothing fitted.
+
+A chunk is one second at 16 kHz. Floats have full scale at ±1, and neither wrap nor clip beyond it; integers
+are scaled by the range of their type.
+"""
+
+from typing import cast
+
+from numpy.typing import ArrayLike
+
+from maskspeech.audio import Samples
+from maskspeech.features.sets import feature_set
+
+__all__ = ["compare130", "mfcc39", "plp18"]
+
+
+def compare130(chunks: ArrayLike) -> Samples:
+    """ComParE 2016's 65 low-level descriptors and their deltas: (n, 16000) → (n, 96, 130).
+
+    >>> import numpy as np
+    >>> hum = 0.1 * np.sign(np.sin(2 * np.pi * 150 * np.arange(16000) / 16000))
+    >>> values = compare130([hum])
+    >>> values.shape, round(values[0, 50, 0])  # column 0 is F0
+    ((1, 96, 130), 150)
+    """
+    return feature_set("compare130").compute(cast(Samples, chunks))
+
+
+def mfcc39(chunks: ArrayLike) -> Samples:
+    """HTK-style MFCCs c1…c12 and c0, with deltas and accelerations: (n, 16000) → (n, 98, 39)."""
+    return feature_set("mfcc39").compute(cast(Samples, chunks))
+
+
+def plp18(chunks: ArrayLike) -> Samples:
+    """HTK-style PLP cepstra c1…c5 and c0, with deltas and accelerations: (n, 16000) → (n, 98, 18)."""
+    return feature_set("plp18").compute(cast(Samples, chunks))

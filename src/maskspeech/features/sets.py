@@ -10,6 +10,9 @@ from maskspeech.errors import UsageError
 # Name → module with a `FEATURE_SETS` tuple that holds it.
 _MODULES = {
     "bands": "maskspeech.features.bands",
+    "compare130": "maskspeech.features.descriptors",
+    "mfcc39": "maskspeech.features.descriptors",
+    "plp18": "maskspeech.features.descriptors",
 }
 FEATURE_NAMES = tuple(_MODULES)
 

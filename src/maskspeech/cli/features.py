@@ -1,0 +1,26 @@
+"""`maskspeech features`: recordings → a table of frames."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def features(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Recordings, or folders of them.")],
+    name: Annotated[
+        str, typer.Option("--features", metavar="NAME", help="The feature set, such as compare130 or mfcc39.")
+    ],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE", help="A .csv, .parquet, .npz or .arff file.")
+    ],
+) -> None:
+    """Write a feature set as a table: a row for each frame, with its file, chunk and time.
+
+    Example: `maskspeech features interviews/ --features compare130 -o frames.parquet`
+    """
+    from maskspeech.features.export import export_features
+    from maskspeech.features.sets import feature_set
+
+    if export_features(paths, feature_set(name), output):
+        raise typer.Exit(1)

@@ -1,0 +1,202 @@
+"""Eight numbers that Numba kernels treat as one, so that each instruction serves eight frames.
+
+Recursions along a spectrum cannot be vectorised, but the same step in eight frames can. LLVM finds few of
+these loops by itself, so they are spelt out with its vector type, which it maps to any processor's registers.
+`+ - * /` and comparisons work on lanes, and a plain number stands for itself in every lane.
+
+Numba's cache does not notice edits to this file: delete `__pycache__` beside it after one.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 8
+Lanes = Any  # exists only inside kernels
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+helper = njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+_INT32 = ir.IntType(32)
+_INTEGERS = ir.VectorType(_INT32, WIDTH)
+_MANTISSA_BITS = 23
+_BITS_OF_ROOT_HALF = 0x3F3504F3
+
+
+class _LanesType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _LanesType) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+
+
+def _first_lanes(*candidates: Any) -> _LanesType | None:
+    return next((found for found in candidates if isinstance(found, _LanesType)), None)
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Any) -> Any:
+    if isinstance(given, _LanesType):
+        return value
+    blank = context.get_value_type(lanes)(None)
+    first = builder.insert_element(blank, context.cast(builder, value, given, lanes.dtype), _INT32(0))
+    return builder.shuffle_vector(first, blank, _INTEGERS(None))
+
+
+def _define_operator(function: Any, emit: Callable[[Any, Any, Any], Any], gives_mask: bool = False) -> None:
+    def result_type(left: Any, right: Any) -> Any:
+        lanes = _first_lanes(left, right)
+        return _LanesType(types.boolean) if lanes is not None and gives_mask else lanes
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = _first_lanes(*signature.args)
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_spread(context, builder, value, given, lanes) for value, given in pairs))
+
+    type_callable(function)(lambda context: result_type)
+    for operands in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
+        lower_builtin(function, *operands)(lower)
+
+
+def _arithmetic(instruction: str) -> Callable[[Any, Any, Any], Any]:
+    return lambda builder, left, right: getattr(builder, instruction)(left, right, flags=("contract",))
+
+
+def _comparison(sign: str) -> Callable[[Any, Any, Any], Any]:
+    return lambda builder, left, right: builder.fcmp_ordered(sign, left, right)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define_operator(getattr(operator, _name), _arithmetic(_instruction))
+    _define_operator(getattr(operator, f"i{_name}"), _arithmetic(_instruction))
+for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+    _define_operator(getattr(operator, _name), _comparison(_sign), gives_mask=True)
+_define_operator(operator.and_, lambda builder, left, right: builder.and_(left, right))
+_define_operator(operator.or_, lambda builder, left, right: builder.or_(left, right))
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Of `array[index]`, which are the first two arguments. Bounds are not checked."""
+    array_type, index_type = signature.args[:2]
+    if isinstance(index_type, types.BaseTuple):
+        given = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True)
+    else:
+        given = zip([values[1]], [index_type], strict=True)
+    index = [context.cast(builder, value, kind, types.intp) for value, kind in given]
+    index += [context.get_constant(types.intp, 0)] * (array_type.ndim - len(index))
+    array = context.make_array(array_type)(context, builder, values[0])
+    element = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    return builder.bitcast(element, context.get_value_type(_LanesType(array_type.dtype)).as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """The eight values of a C-contiguous array from `index` on. Indices left out at the end are 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=1)
+
+    return (_LanesType(array.dtype)(array, index), emit) if array.layout == "C" else None
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """The reverse of `load`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        value = _spread(context, builder, values[2], lanes, _LanesType(array.dtype))
+        builder.store(value, _address(context, builder, signature, values), align=1)
+
+    return (types.void(array, index, lanes), emit) if array.layout == "C" else None
+
+
+@intrinsic
+def filled(typing: Any, array: Any, number: Any) -> Any:
+    """`number` in every lane, in the precision of `array`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _spread(context, builder, values[1], number, signature.return_type)
+
+    return _LanesType(array.dtype)(array, number), emit
+
+
+@intrinsic
+def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    """As NumPy's. If both choices are plain numbers, the result is in single precision."""
+    lanes = _first_lanes(chosen, other, _LanesType(types.float32))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = _spread(context, builder, values[1], chosen, lanes)
+        return builder.select(values[0], first, _spread(context, builder, values[2], other, lanes))
+
+    return types.Type.__call__(lanes, mask, chosen, other), emit
+
+
+def _llvm_function(name: str) -> Any:
+    def apply(typing: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            kind = ir.FunctionType(values[0].type, [values[0].type])
+            symbol = f"llvm.{name}.v{WIDTH}f{lanes.dtype.bitwidth}"
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), values)
+
+        return lanes(lanes), emit
+
+    return intrinsic(apply)
+
+
+sqrt, absolute = _llvm_function("sqrt"), _llvm_function("fabs")
+
+
+@intrinsic
+def shifted(typing: Any, earlier: Any, lanes: Any) -> Any:
+    """Each lane's predecessor: the last of `earlier`, then all but the last of `lanes`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.shuffle_vector(*values, _INTEGERS(list(range(WIDTH - 1, 2 * WIDTH - 1))))
+
+    return lanes(earlier, lanes), emit
+
+
+@intrinsic
+def _split_exponent(typing: Any, lanes: Any) -> Any:
+    """Positive single-precision values as (m, e), where value = m · 2^e and √½ ≤ m < √2."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits, shift = builder.bitcast(values[0], _INTEGERS), _INTEGERS([_MANTISSA_BITS] * WIDTH)
+        exponent = builder.ashr(builder.sub(bits, _INTEGERS([_BITS_OF_ROOT_HALF] * WIDTH)), shift)
+        mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), values[0].type)
+        parts = [mantissa, builder.sitofp(exponent, values[0].type)]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(lanes, 2)(lanes), emit
+
+
+@helper
+def log2(lanes: Lanes) -> Lanes:
+    """Of positive single-precision values, by the series ln m = 2 artanh((m − 1)/(m + 1))."""
+    mantissa, exponent = _split_exponent(lanes)
+    z = (mantissa - 1) / (mantissa + 1)
+    square = z * z
+    return exponent + z * (2 / 0.6931471805599453) * (
+        1 + square * (1 / 3 + square * (1 / 5 + square * (1 / 7)))
+    )
+
+
+@helper
+def larger(first: Lanes, second: Lanes) -> Lanes:
+    return where(first > second, first, second)
+
+
+@helper
+def smaller(first: Lanes, second: Lanes) -> Lanes:
+    return where(first < second, first, second)

@@ -1,0 +1,125 @@
+"""Tables of frames as CSV, Parquet, NPZ and ARFF. All but NPZ are written as the frames arrive."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maskspeech.audio import Samples
+from maskspeech.errors import UsageError, require_extra
+from maskspeech.features.sets import FeatureSet
+from maskspeech.storage import spreadsheet_text
+
+KEY_COLUMNS = ("file", "chunk", "time")
+_ROW_GROUP_VALUES = 1 << 22
+_ARFF_ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", "%": r"\%", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Successive rows from one recording."""
+
+    file: str
+    chunk: NDArray[np.int64]  # (rows,), counted from 0
+    time: NDArray[np.float64]  # (rows,), where each frame starts, in seconds from the recording's start
+    values: Samples  # (rows, columns)
+
+
+Writer = Callable[[Path, FeatureSet, Iterable[Frames]], None]
+
+
+def _write_csv(path: Path, features: FeatureSet, table: Iterable[Frames]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(_csv_cells([*KEY_COLUMNS, *features.columns]) + "\n")
+        for frames in table:
+            _write_rows(file, _csv_cells([spreadsheet_text(frames.file)]), frames)
+
+
+def _csv_cells(cells: list[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _write_arff(path: Path, features: FeatureSet, table: Iterable[Frames]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(f"@relation {_arff_text(features.name)}\n\n")
+        for column in (*KEY_COLUMNS, *features.columns):
+            file.write(f"@attribute {_arff_text(column)} {'string' if column == 'file' else 'numeric'}\n")
+        file.write("\n@data\n")
+        for frames in table:
+            _write_rows(file, _arff_text(frames.file), frames)
+
+
+def _arff_text(text: str) -> str:
+    return f"'{text.translate(_ARFF_ESCAPES)}'"
+
+
+def _write_rows(file: TextIO, name: str, frames: Frames) -> None:
+    # Nine digits give every single-precision value back exactly.
+    template = "%s,%d,%r" + ",%.9g" * frames.values.shape[1] + "\n"
+    for chunk, time, values in zip(frames.chunk.tolist(), frames.time.tolist(), frames.values, strict=True):
+        file.write(template % (name, chunk, time, *values.tolist()))
+
+
+def _write_parquet(path: Path, features: FeatureSet, table: Iterable[Frames]) -> None:
+    require_extra("analysis", "pyarrow")
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    keys = zip(KEY_COLUMNS, (pa.string(), pa.int64(), pa.float64()), strict=True)
+    schema = pa.schema([*keys, *((column, pa.float32()) for column in features.columns)])
+    with path.open("wb") as file, parquet.ParquetWriter(file, schema, use_dictionary=["file"]) as writer:
+        for group in _row_groups(table):
+            names = [frames.file for frames in group for _ in range(len(frames.time))]
+            chunk, time, values = _joined(group)
+            writer.write_table(pa.table([names, chunk, time, *values.T], schema=schema))
+
+
+def _row_groups(table: Iterable[Frames]) -> Iterator[list[Frames]]:
+    """Each row group costs a Parquet file an index entry per column, so short recordings share one."""
+    group: list[Frames] = []
+    size = 0
+    for frames in table:
+        group.append(frames)
+        size += frames.values.size
+        if size >= _ROW_GROUP_VALUES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _write_npz(path: Path, features: FeatureSet, table: Iterable[Frames]) -> None:
+    with path.open("wb") as file:
+        group = list(table)
+        names = np.repeat([frames.file for frames in group], [len(frames.time) for frames in group])
+        chunk, time, values = _joined(group)
+        np.savez(file, file=names, chunk=chunk, time=time, values=values, columns=np.array(features.columns))
+
+
+def _joined(group: list[Frames]) -> tuple[NDArray[np.int64], NDArray[np.float64], Samples]:
+    return (
+        np.concatenate([frames.chunk for frames in group]),
+        np.concatenate([frames.time for frames in group]),
+        np.concatenate([frames.values for frames in group]),
+    )
+
+
+_WRITERS: dict[str, Writer] = {
+    ".csv": _write_csv,
+    ".parquet": _write_parquet,
+    ".npz": _write_npz,
+    ".arff": _write_arff,
+}
+
+
+def writer_for(path: Path) -> Writer:
+    if path.suffix.lower() not in _WRITERS:
+        raise UsageError(f"the name of {path} must end in one of {', '.join(_WRITERS)}, to set its format")
+    return _WRITERS[path.suffix.lower()]
