@@ -50,7 +50,7 @@ def extract(cache: FeatureCache, path: Path, wanted: dict[Span, list[FeatureSet]
     """Write each span's summary and features. Returns the problems by span, or under None the file's."""
     recording = Recording(path)
     problems: dict[Span | None, str] = {}
-    with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY, dir=cache.folder) as decoded:
+    with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY, dir=str(cache.folder)) as decoded:
         try:
             for block in recording.blocks():
                 decoded.write(block.tobytes())

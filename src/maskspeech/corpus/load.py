@@ -55,6 +55,12 @@ def load_corpora(paths: Iterable[str | os.PathLike[str]]) -> Corpus:
     return corpora[0] if len(corpora) == 1 else _merged(corpora)
 
 
+def label_files(path: Path) -> set[Path]:
+    """Where the corpus at `path` keeps its labels, or would."""
+    lists = (f"{name}.txt" for name in layouts.KAGGLE_LISTS)
+    return {(path / name).resolve() for name in (".", *_MANIFEST_NAMES, str(layouts.COMPARE_LABELS), *lists)}
+
+
 def _merged(corpora: list[Corpus]) -> Corpus:
     sources = tuple(dict.fromkeys(source for corpus in corpora for source in corpus.sources))
     name = " + ".join(name for name, _ in sources)

@@ -93,7 +93,7 @@ class RowReader:
                 self._note(row, "a quotation mark is never closed, and hides the rows below")
                 return
 
-    def _choice(self, row: Row, column: str, choices: Mapping[str, T], hint: str) -> T | None:
+    def _choice(self, row: Row, column: str, choices: Mapping[str, T | None], hint: str) -> T | None:
         text = _value(row, column)
         if text and text.casefold() not in choices:
             self._note(row, f"unknown {column} {text!r}; write {hint}")

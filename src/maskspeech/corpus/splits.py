@@ -32,9 +32,7 @@ def training_roles(corpus: Corpus, seed: int) -> Roles:
     items = _usable(corpus)
     prints = _prints(items)
     if any(item.partition for item in items):
-        given = {
-            name: tuple(item for item in items if (item.partition or "train") == name) for name in PARTITIONS
-        }
+        given = _partitions(items)
         _check(given, prints)
         if not given["train"]:
             raise CorpusError(
@@ -78,6 +76,18 @@ def hold_out(items: Sequence[Item], share: float, seed: int) -> tuple[Items, Ite
 def check_disjoint(sides: Mapping[str, Sequence[Item]]) -> None:
     """Fail if a speaker or some audio is on two of the `sides`, which are named for the message."""
     _check(sides, _prints([item for side in sides.values() for item in side]))
+
+
+def check_partitions(corpus: Corpus) -> None:
+    """`check_disjoint` for the labelled items of the partitions that a corpus comes with."""
+    if any(item.partition for item in corpus.items):
+        check_disjoint(
+            _partitions([item for item in corpus.items if item.label or corpus.layout == "speech"])
+        )
+
+
+def _partitions(items: Sequence[Item]) -> dict[str, Items]:
+    return {name: tuple(item for item in items if (item.partition or "train") == name) for name in PARTITIONS}
 
 
 def _usable(corpus: Corpus) -> Items:

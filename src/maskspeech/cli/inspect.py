@@ -1,0 +1,55 @@
+"""`maskspeech inspect`."""
+
+import zipfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def inspect(
+    path: Annotated[
+        Path,
+        typer.Argument(metavar="CORPUS_OR_MODEL", help="A folder, a manifest, a model file, or `bundled`."),
+    ],
+) -> None:
+    """Show what a corpus holds and whether it has shortcuts, or how a model was made.
+
+    Example: `maskspeech inspect my-corpus`
+    """
+    if _is_model(path):
+        _inspect_model(path)
+    else:
+        _inspect_corpus(path)
+
+
+def _is_model(path: Path) -> bool:
+    if path.is_dir():
+        return False
+    if path.suffix.lower() == ".model" or str(path) == "bundled":
+        return True
+    try:
+        with zipfile.ZipFile(path) as archive:  # which a workbook is too
+            return "manifest.json" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
+def _inspect_model(path: Path) -> None:
+    from maskspeech.model.file import load_model
+    from maskspeech.report.inspection import model_tables
+    from maskspeech.report.terminal import tables_text
+
+    print(tables_text(model_tables(load_model(path))))
+
+
+def _inspect_corpus(path: Path) -> None:
+    from maskspeech.corpus.load import load_corpus
+    from maskspeech.corpus.splits import check_partitions
+    from maskspeech.corpus.survey import survey
+    from maskspeech.report.inspection import corpus_tables
+    from maskspeech.report.terminal import tables_text
+
+    corpus = load_corpus(path)
+    print(tables_text(corpus_tables(corpus, survey(corpus))), flush=True)
+    check_partitions(corpus)

@@ -1,0 +1,62 @@
+"""Tables of plain text, which a terminal and a page can both show."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from maskspeech.evaluation.intervals import Interval
+
+UNDEFINED = "undefined"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]  # empty for a list of names and values
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1  # the others hold numbers
+
+
+def percent(share: float | None) -> str:
+    return UNDEFINED if share is None else f"{100 * share:.1f} %"
+
+
+def with_interval(share: float | None, interval: Interval | None) -> str:
+    """
+    >>> with_interval(0.691, (0.65, 0.73))
+    '69.1 % (95 % interval 65.0 to 73.0)'
+    """
+    if interval is None:
+        return percent(share)
+    return f"{percent(share)} (95 % interval {100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that would steer a terminal or break an image."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def facts_table(title: str, facts: Mapping[str, Any]) -> Table:
+    """Nested JSON as names and values."""
+    return Table(title, (), list(_flattened("", facts)), text_columns=2)
+
+
+def _flattened(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _flattened(f"{name}.{key}" if name else str(key), inner)
+    elif isinstance(value, list | tuple) and any(isinstance(inner, Mapping) for inner in value):
+        yield from _flattened(name, dict(enumerate(value, 1)) if len(value) > 1 else value[0])
+    else:
+        yield name, _plain(value)
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        parts = (
+            f"({_plain(inner)})" if isinstance(inner, list | tuple) else _plain(inner) for inner in value
+        )
+        return ", ".join(parts) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "none" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)

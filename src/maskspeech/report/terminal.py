@@ -1,0 +1,35 @@
+"""Tables and scores as text for a terminal."""
+
+from collections.abc import Iterable
+from itertools import zip_longest
+
+from rich.cells import cell_len
+
+from maskspeech.evaluation.scores import Scores
+from maskspeech.report.score_tables import confusion_table, speaker_table, summary_table
+from maskspeech.report.tables import Table, printable
+
+
+def tables_text(tables: Iterable[Table | None]) -> str:
+    """Plain text, so that it can be piped and searched, and nothing in it is taken for markup."""
+    return "\n\n".join(_table_text(table) for table in tables if table and table.rows)
+
+
+def scores_text(scores: Scores, *more: Table | None, brief: bool = False) -> str:
+    """Ends with the warnings that belong to the scores. `brief` leaves out the table of speakers."""
+    speakers = None if brief else speaker_table(scores)
+    warnings = Table("Keep in mind", (), [(f"- {warning}",) for warning in scores.warnings])
+    return tables_text([speakers, confusion_table(scores), summary_table(scores), *more, warnings])
+
+
+def _table_text(table: Table) -> str:
+    rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows) if row]
+    widths = [max(map(cell_len, column)) for column in zip_longest(*rows, fillvalue="")]
+    lines = [printable(table.title)]
+    for row in rows:
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=False)]
+        cells = (
+            cell + pads[at] if at < table.text_columns else pads[at] + cell for at, cell in enumerate(row)
+        )
+        lines.append(f"  {'  '.join(cells)}".rstrip())
+    return "\n".join(lines)
