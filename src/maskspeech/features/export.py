@@ -17,7 +17,7 @@ from maskspeech.storage import whole_file
 logger = logging.getLogger(__name__)
 
 
-def export_features(paths: Iterable[str | os.PathLike[str]], features: FeatureSet, output: Path) -> list[str]:
+def export_features(paths: Iterable[str], features: FeatureSet, output: Path) -> list[str]:
     """Write the features of files and folders in the format that the suffix of `output` names.
 
     An input that fails is logged and passed over; the result names those. If all fail, nothing is written.
@@ -45,9 +45,9 @@ def export_features(paths: Iterable[str | os.PathLike[str]], features: FeatureSe
     return failed
 
 
-def _recordings(paths: Iterable[str | os.PathLike[str]], failed: list[str]) -> list[str]:
+def _recordings(paths: Iterable[str], failed: list[str]) -> list[str]:
     names: list[str] = []
-    for name in map(os.fspath, paths):
+    for name in paths:
         # Unlike Path.is_dir, this leaves a name that cannot be looked up to the reader's own message.
         found = [str(path) for path in find_audio(Path(name))] if os.path.isdir(name) else [name]  # noqa: PTH112
         if not found:

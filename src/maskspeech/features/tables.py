@@ -2,6 +2,7 @@
 
 import csv
 import io
+import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -96,11 +97,14 @@ def _row_groups(table: Iterable[Frames]) -> Iterator[list[Frames]]:
 
 
 def _write_npz(path: Path, features: FeatureSet, table: Iterable[Frames]) -> None:
-    with path.open("wb") as file:
+    # np.savez cannot store an array that is named "file".
+    with zipfile.ZipFile(path, "w") as archive:
         group = list(table)
         names = np.repeat([frames.file for frames in group], [len(frames.time) for frames in group])
-        chunk, time, values = _joined(group)
-        np.savez(file, file=names, chunk=chunk, time=time, values=values, columns=np.array(features.columns))
+        arrays = (names, *_joined(group), np.array(features.columns))
+        for key, array in zip((*KEY_COLUMNS, "values", "columns"), arrays, strict=True):
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
 
 
 def _joined(group: list[Frames]) -> tuple[NDArray[np.int64], NDArray[np.float64], Samples]:

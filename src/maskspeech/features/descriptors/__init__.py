@@ -12,7 +12,7 @@ from maskspeech.features.descriptors import compare, htk
 from maskspeech.features.descriptors.spectra import HOP, to_pcm
 from maskspeech.features.sets import FeatureSet
 
-_BATCH = 8  # chunks; their spectra stay in the processor's cache
+_BATCH = 4  # chunks; with more, the allocator returns their spectra to the system and faults them in again
 _LARGEST_SAMPLE = 2.0**31  # not far above, powers overflow single precision
 
 

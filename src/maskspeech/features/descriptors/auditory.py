@@ -42,14 +42,13 @@ def auditory(power: Samples) -> tuple[Samples, Samples, Samples]:
 
 @kernel
 def _rasta(logs: Samples) -> Samples:
-    filtered = np.empty_like(logs)
+    filtered = np.zeros(logs.shape, np.float32)
     for chunk in range(len(logs)):
-        for band in range(BANDS):
-            state = 0.0
-            for t in range(logs.shape[2]):
-                if t >= _RASTA_START:
-                    outer = logs[chunk, band, t] - logs[chunk, band, t - 4]
-                    inner = logs[chunk, band, t - 1] - logs[chunk, band, t - 3]
-                    state = _RASTA_OUTER * outer + _RASTA_INNER * inner + _RASTA_POLE * state
-                filtered[chunk, band, t] = state
+        # The bands are the inner loop, so that none waits for its own last frame.
+        for t in range(_RASTA_START, logs.shape[2]):
+            for band in range(BANDS):
+                outer = logs[chunk, band, t] - logs[chunk, band, t - 4]
+                inner = logs[chunk, band, t - 1] - logs[chunk, band, t - 3]
+                earlier = filtered[chunk, band, t - 1]
+                filtered[chunk, band, t] = _RASTA_OUTER * outer + _RASTA_INNER * inner + _RASTA_POLE * earlier
     return filtered

@@ -4,7 +4,8 @@ Recursions along a spectrum cannot be vectorised, but the same step in eight fra
 these loops by itself, so they are spelt out with its vector type, which it maps to any processor's registers.
 `+ - * /` and comparisons work on lanes, and a plain number stands for itself in every lane.
 
-Numba's cache does not notice edits to this file: delete `__pycache__` beside it after one.
+Numba's cache notices edits to a kernel's own file only. After changing what kernels import, such as this
+file, delete the `__pycache__` beside it.
 """
 
 import operator
@@ -12,15 +13,18 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 8
 Lanes = Any  # exists only inside kernels
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-helper = njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# Typed as Any, because Numba's own annotations do not describe calls made from compiled code.
+intrinsic: Any = extending.intrinsic
+_compile: Any = njit
+kernel = _compile(cache=True, nogil=True, error_model="numpy")  # called from Python
+helper = _compile(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 _INT32 = ir.IntType(32)
 _INTEGERS = ir.VectorType(_INT32, WIDTH)
@@ -41,7 +45,7 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
 
 
-def _first_lanes(*candidates: Any) -> _LanesType | None:
+def _first_lanes(*candidates: Any) -> Any:
     return next((found for found in candidates if isinstance(found, _LanesType)), None)
 
 
@@ -89,7 +93,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Of `array[index]`, which are the first two arguments. Bounds are not checked."""
     array_type, index_type = signature.args[:2]
     if isinstance(index_type, types.BaseTuple):
-        given = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True)
+        given = zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True)
     else:
         given = zip([values[1]], [index_type], strict=True)
     index = [context.cast(builder, value, kind, types.intp) for value, kind in given]
@@ -139,7 +143,7 @@ def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
         first = _spread(context, builder, values[1], chosen, lanes)
         return builder.select(values[0], first, _spread(context, builder, values[2], other, lanes))
 
-    return types.Type.__call__(lanes, mask, chosen, other), emit
+    return lanes(mask, chosen, other), emit
 
 
 def _llvm_function(name: str) -> Any:
@@ -155,6 +159,27 @@ def _llvm_function(name: str) -> Any:
 
 
 sqrt, absolute = _llvm_function("sqrt"), _llvm_function("fabs")
+
+
+def _across(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    """A reduction of the lanes to one number, by folding them in half three times."""
+
+    def apply(typing: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            (folded,) = values
+            for distance in (4, 2, 1):
+                partners = _INTEGERS([lane ^ distance for lane in range(WIDTH)])
+                folded = combine(builder, folded, builder.shuffle_vector(folded, folded, partners))
+            return builder.extract_element(folded, _INT32(0))
+
+        return lanes.dtype(lanes), emit
+
+    return intrinsic(apply)
+
+
+sum_across = _across(_arithmetic("fadd"))
+max_across = _across(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+min_across = _across(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 
 @intrinsic

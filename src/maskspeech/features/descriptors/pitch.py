@@ -124,7 +124,7 @@ def _settled_frames(sources: Any) -> int:
         for later in range(t, merged + 1, -1):
             before = 0
             for state in range(_STATES):
-                before |= (alive >> state & 1) << np.int64(sources[later, state])
+                before |= (alive >> state & 1) << int(sources[later, state])
             alive = before
             if alive & (alive - 1) == 0:
                 merged = later - 1

@@ -57,7 +57,11 @@ def smooth_voicing(raw: Samples, settled: Any, out: Samples) -> None:
             for t in range(frames + 1):
                 from_cycles = column >= 2  # F0 and voicing do not wait for the path
                 last = min(known, frames) - 1 if from_cycles and t <= known else frames - 1
-                out[chunk, t, column] = _mean_of_values(raw[chunk, column], t, last)
+                out[chunk, t, column] = _mean_of_values(
+                    raw[chunk, column, min(max(t - 1, 0), last)],
+                    raw[chunk, column, min(t, last)],
+                    raw[chunk, column, min(t + 1, last)],
+                )
         # openSMILE never resets the divisor, so these deltas shrink from the start of the chunk on.
         divisor = _DELTA_NORM
         for t in range(frames + 1):
@@ -74,6 +78,5 @@ def smooth_voicing(raw: Samples, settled: Any, out: Samples) -> None:
 
 
 @helper
-def _mean_of_values(raw: Samples, t: int, last: int) -> float:
-    before, here, after = raw[min(max(t - 1, 0), last)], raw[min(t, last)], raw[min(t + 1, last)]
+def _mean_of_values(before: float, here: float, after: float) -> float:
     return (before + here + after) / (1 + (before != 0) + (after != 0)) if here else 0.0

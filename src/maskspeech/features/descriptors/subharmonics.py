@@ -13,6 +13,7 @@ from maskspeech.features.descriptors.lanes import (
     kernel,
     larger,
     load,
+    max_across,
     smaller,
     sqrt,
     store,
@@ -156,18 +157,24 @@ def _resample(
 def _sum_harmonics(axis: Samples, sums: Samples) -> Any:
     """Gives the mean of the sums. `axis` ends in zeros, far enough for the last harmonic."""
     total = filled(axis, 0)
-    for j in range(_TOP + 1):
-        harmonics = filled(axis, 0)
+    # Three sums at a time, so that none waits for its own last addition.
+    for j in range(0, _TOP + 1, 3):
+        a = b = c = filled(axis, 0)
         for h in range(_HARMONICS):
-            harmonics += load(axis, (j + _SHIFTS[h]) * WIDTH) * _HARMONIC_WEIGHTS[h]
-        store(sums, j * WIDTH, harmonics)
-        total += harmonics
+            at, weight = (j + _SHIFTS[h]) * WIDTH, _HARMONIC_WEIGHTS[h]
+            a += load(axis, at) * weight
+            b += load(axis, at + WIDTH) * weight
+            c += load(axis, at + 2 * WIDTH) * weight
+        store(sums, j * WIDTH, a)
+        store(sums, (j + 1) * WIDTH, b)
+        store(sums, (j + 2) * WIDTH, c)
+        total += a + b + c
     return total / (_TOP + 1)
 
 
 @helper
 def _highest_maxima(sums: Samples, maxima: Samples) -> None:
-    """Rank the strict local maxima: heights go to `maxima[0]`, points to `maxima[1]`. No maximum is 0 high."""
+    """Rank the strict local maxima: heights go to `maxima[0]`, points to `maxima[1]`. Spare ranks hold 0."""
     for slot in range(SLOTS):
         store(maxima, (0, slot), 0)
         store(maxima, (1, slot), 0)
@@ -176,6 +183,8 @@ def _highest_maxima(sums: Samples, maxima: Samples) -> None:
         a, b, c = load(sums, (j - 1) * WIDTH), load(sums, j * WIDTH), load(sums, (j + 1) * WIDTH)
         d = load(sums, min(j + 2, _TOP) * WIDTH)
         height = where(b > larger(a, c), b, where(c > larger(b, d), c, 0))
+        if max_across(height - load(maxima, (0, SLOTS - 1))) <= 0:
+            continue
         point = where(b > c, 0, 1) + j
         for slot in range(SLOTS):
             held_height, held_point = load(maxima, (0, slot)), load(maxima, (1, slot))

@@ -9,7 +9,22 @@ from typing import Any
 import numpy as np
 
 from maskspeech.audio import CHUNK_SAMPLES, RATE, Samples
-from maskspeech.features.descriptors.lanes import WIDTH, filled, helper, kernel, load, sqrt, store, where
+from maskspeech.features.descriptors.lanes import (
+    WIDTH,
+    Lanes,
+    filled,
+    helper,
+    kernel,
+    larger,
+    load,
+    max_across,
+    min_across,
+    smaller,
+    sqrt,
+    store,
+    sum_across,
+    where,
+)
 from maskspeech.features.descriptors.spectra import HOP, PCM_PEAK
 from maskspeech.features.descriptors.subharmonics import HIGHEST_HZ, LOWEST_HZ, vertex
 
@@ -31,7 +46,7 @@ def voice_quality(pcm: Samples, f0: Samples) -> Samples:
     quality = np.zeros((len(pcm), len(NAMES), f0.shape[1]), np.float32)
     signal = np.zeros(CHUNK_SAMPLES + 2 * _LAG_ROOM)
     marks = np.empty(_MOST_MARKS, np.int64)
-    work = np.zeros((6, _LAG_ROOM))
+    work = np.zeros((5, _LAG_ROOM))
     for chunk in range(len(pcm)):
         for n in range(CHUNK_SAMPLES):
             signal[n] = pcm[chunk, n]
@@ -93,9 +108,9 @@ def _follow_run(signal: Any, f0: Samples, t: int, quality: Samples, marks: Any, 
 
 @helper
 def _best_match(signal: Any, mark: int, shortest: int, longest: int, work: Any) -> tuple[int, float, float]:
-    """The lag at which two successive cycles are most alike, its refinement and their correlation, or zeros."""
+    """The lag at which two successive cycles match best, its refinement and their correlation, or zeros."""
     correlations = work[0]
-    _segment_sums(signal[mark:], shortest, longest, work)
+    _segment_sums(signal, mark, shortest, longest, work)
     for lag in range(shortest, longest, _LAG_BLOCK):
         near, far = _lagged_products(signal, mark, lag)
         store(correlations, lag, near)
@@ -123,16 +138,34 @@ def _best_match(signal: Any, mark: int, shortest: int, longest: int, work: Any) 
 
 
 @helper
-def _segment_sums(signal: Any, shortest: int, longest: int, work: Any) -> None:
+def _segment_sums(signal: Any, mark: int, shortest: int, longest: int, work: Any) -> None:
     """For each lag, the sums and sums of squares of one cycle (rows 1 and 2) and of two (rows 3 and 4)."""
-    one = one_squared = two = two_squared = 0.0
-    for lag in range(1, longest):
+    one, one_squared = _sums(signal, mark, mark + shortest)
+    two, two_squared = _sums(signal, mark, mark + 2 * shortest)
+    for lag in range(shortest, longest):
         at = np.uint64(lag)
-        a, b, c = signal[np.uint64(lag - 1)], signal[np.uint64(2 * lag - 2)], signal[np.uint64(2 * lag - 1)]
+        work[1, at], work[2, at], work[3, at], work[4, at] = one, one_squared, two, two_squared
+        a = signal[np.uint64(mark + lag)]
+        b, c = signal[np.uint64(mark + 2 * lag)], signal[np.uint64(mark + 2 * lag + 1)]
         one, one_squared = one + a, one_squared + a * a
         two, two_squared = two + (b + c), two_squared + (b * b + c * c)
-        if lag >= shortest:
-            work[1, at], work[2, at], work[3, at], work[4, at] = one, one_squared, two, two_squared
+
+
+@helper
+def _sums(values: Any, start: int, stop: int) -> tuple[float, float]:
+    """Of values[start:stop], and of their squares."""
+    total = squares = filled(values, 0)
+    for n in range(start, stop, WIDTH):
+        part = _first(stop - n, load(values, n))
+        total += part
+        squares += part * part
+    return sum_across(total), sum_across(squares)
+
+
+@helper
+def _first(count: int, lanes: Lanes) -> Lanes:
+    """Zeros in all lanes but the first `count`."""
+    return where(load(_LANE_NUMBERS, 0) < count, lanes, 0)
 
 
 @helper
@@ -153,10 +186,10 @@ def _lagged_products(signal: Any, mark: int, lag: int) -> tuple[Any, Any]:
 @helper
 def _amplitude(signal: Any, mark: int, lag: int) -> float:
     """Peak to peak, rounded as openSMILE rounds it, since equal amplitudes must come out equal."""
-    lowest = highest = signal[mark + 1]
-    for n in range(mark + 2, mark + lag - 1):
-        lowest, highest = min(lowest, signal[np.uint64(n)]), max(highest, signal[np.uint64(n)])
-    return np.float64(np.float32(highest / PCM_PEAK) - np.float32(lowest / PCM_PEAK))
+    lowest = highest = load(signal, mark + lag - 1 - WIDTH)
+    for n in range(mark + 1, mark + lag - 1 - WIDTH, WIDTH):
+        lowest, highest = smaller(lowest, load(signal, n)), larger(highest, load(signal, n))
+    return np.float64(np.float32(max_across(highest) / PCM_PEAK) - np.float32(min_across(lowest) / PCM_PEAK))
 
 
 @helper
@@ -169,15 +202,15 @@ def _hnr_db(signal: Any, marks: Any, cycles: int, length: int, mean_cycle: Any) 
         for cycle in range(cycles):
             total += load(signal, marks[cycle] + j)
         store(mean_cycle, j, total / cycles)
-    harmonic = noise = 0.0
-    for j in range(3, length - 2):
-        harmonic += mean_cycle[np.uint64(j)] ** 2
-    terms = 0
+    harmonic = _sums(mean_cycle, 3, length - 2)[1]
+    squares, terms = filled(signal, 0), 0
     for cycle in range(cycles):
-        mark = marks[cycle]
-        for j in range(2, min(marks[cycle + 1] - mark, length) - 2):
-            noise += (signal[np.uint64(mark + j)] - mean_cycle[np.uint64(j)]) ** 2
-            terms += 1
+        stop = min(marks[cycle + 1] - marks[cycle], length) - 2
+        for j in range(2, stop, WIDTH):
+            difference = _first(stop - j, load(signal, marks[cycle] + j) - load(mean_cycle, j))
+            squares += difference * difference
+        terms += stop - 2
+    noise = sum_across(squares)
     if not noise:
         return 0.0
     return max(LOWEST_HNR_DB, 10 * np.log10(harmonic / (length - 4) / (noise / terms)))
