@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from pathlib import Path, PurePosixPath
 
 from maskspeech.audio import find_audio
@@ -48,9 +48,7 @@ def read_manifest(path: Path) -> Contents:
 def read_compare(folder: Path) -> Contents:
     """The ComParE 2020 mask sub-challenge, where a file's name starts with its partition."""
     labels = folder / COMPARE_LABELS
-    reader = RowReader(
-        read_table(labels, ("file_name", *FILE_COLUMNS), ("file_name", "label")), folder / "wav"
-    )
+    reader = _list_reader(labels, folder / "wav")
     items = [
         replace(item, partition=PARTITION_NAMES.get(item.path.name.casefold().partition("_")[0]))
         for item in reader.items()
@@ -65,12 +63,11 @@ def read_compare(folder: Path) -> Contents:
 def read_kaggle(folder: Path) -> Contents:
     """The Kaggle competition ml-fmi-23-2020, with its folders doubled as they unpack, or not."""
     items, problems = [], []
-    file_columns = ("name", *FILE_COLUMNS)
     for name, partition in KAGGLE_LISTS.items():
         listing, audio = folder / f"{name}.txt", folder / name
         if listing.is_file():
             audio = audio / name if (audio / name).is_dir() else audio
-            reader = RowReader(read_table(listing, file_columns, ("name", "label")), audio, file_columns)
+            reader = _list_reader(listing, audio)
             listed = reader.items()
             items += [replace(item, partition=partition) for item in listed]
             problems += [f"{listing.name} {problem}" for problem in reader.problems]
@@ -104,6 +101,14 @@ def read_folders(folder: Path) -> Contents:
     ]
     raise_problems(folder, problems)
     return Contents("folders", items)
+
+
+def _list_reader(path: Path, audio: Path) -> RowReader:
+    """A challenge's list of names and labels. It needs no header, so a title is known by naming no WAV file."""
+    file_columns = (*FILE_COLUMNS, "name")
+    table = read_table(path, file_columns, headless=("file", "label"))
+    rows = tuple(dropwhile(lambda row: ".wav" not in " ".join(row.cells.values()).lower(), table.rows))
+    return RowReader(replace(table, rows=rows or table.rows), audio, file_columns)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
@@ -21,10 +22,13 @@ PARTITION_NAMES: dict[str, Partition] = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 _LABEL_NAMES: dict[str, Label | None] = {
-    **dict.fromkeys(("clear", "0", "0.0", "0,0"), "clear"),
-    **dict.fromkeys(("mask", "1", "1.0", "1,0"), "mask"),
-    **dict.fromkeys(("?", "")),
+    "clear": "clear",
+    "0": "clear",
+    "mask": "mask",
+    "1": "mask",
+    "?": None,
 }
+_ZERO_DECIMALS = re.compile(r"(?<=^[01])([.,]0+)?(e\+00)?$")  # 1.0, or 1.000e+00 from NumPy
 FILE_COLUMNS = ("file", "file_name", "filename")
 _NO_VALUE = ("", "-", "n/a", "#n/a", "nan", "null")  # what R, pandas and Excel put in an empty cell, and "NA"
 
@@ -54,10 +58,11 @@ class RowReader:
         read = [(row, item) for row in self._table.rows if (item := self._item(row))]
         self._check_filled("partition", [row for row, _ in read])
         self._check_filled("speaker", [row for row, item in read if item.label])
-        blank = [str(row.number) for row, _ in read if row.cells.get("label") == ""]
+        blank = [str(row.number) for row, _ in read if "label" in row.cells and not _value(row, "label")]
         if blank and len(blank) < len(read):
-            log.warning("rows with an empty label count as unlabelled: %s", first_few(blank))
-        return self._without_repeats(read)
+            log.warning("rows without a label count as unlabelled: %s", first_few(blank))
+        faulty = {number for number, _ in self._problems}
+        return self._without_repeats([(row, item) for row, item in read if row.number not in faulty])
 
     def _item(self, row: Row) -> Item | None:
         name = row.cells[self._file_column].replace("\\", "/")
@@ -70,6 +75,8 @@ class RowReader:
             self._note(row, "no file is named")
             return None
         start, end = self._seconds(row, "start") or 0.0, self._seconds(row, "end")
+        if end is not None and row.cells.get("start") and not _value(row, "start"):
+            self._note(row, f"there is an end, but the start is {row.cells['start']!r}")
         if end is not None and end <= start:
             self._note(row, f"the end ({end:g} s) is not after the start ({start:g} s)")
         reference = _value(row, "reference").replace("\\", "/")
@@ -95,9 +102,10 @@ class RowReader:
 
     def _choice(self, row: Row, column: str, choices: Mapping[str, T | None], hint: str) -> T | None:
         text = _value(row, column)
-        if text and text.casefold() not in choices:
+        word = _ZERO_DECIMALS.sub("", unicodedata.normalize("NFKC", text).casefold())
+        if text and word not in choices:
             self._note(row, f"unknown {column} {text!r}; write {hint}")
-        return choices.get(text.casefold())
+        return choices.get(word)
 
     def _seconds(self, row: Row, column: str) -> float | None:
         text = _value(row, column)
@@ -179,9 +187,9 @@ def _value(row: Row, column: str) -> str:
 def with_one_spelling(items: list[Item]) -> tuple[Item, ...]:
     """`Anna` and `anna` are one speaker, or a split could put her on both sides."""
     spellings: dict[str, str] = {}
-    return tuple(
-        replace(item, speaker=spellings.setdefault(folded(item.speaker), item.speaker))
-        if item.speaker
-        else item
-        for item in items
-    )
+
+    def spelt(speaker: str) -> str:
+        tidy = " ".join(unicodedata.normalize("NFC", speaker).split())
+        return spellings.setdefault(tidy.casefold(), tidy)
+
+    return tuple(replace(item, speaker=spelt(item.speaker)) if item.speaker else item for item in items)

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -17,13 +18,14 @@ import charset_normalizer
 from maskspeech.errors import CorpusError
 
 LARGEST_TABLE_BYTES = 64 << 20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]  # what Excel and text editors write
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what Excel and text editors write; the first that decodes wins
 _DELIMITERS = ",;\t|"
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 _OTHER_WORKBOOK_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a"))
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")  # undoes storage.spreadsheet_text
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_GROUPED = re.compile(r"[+-]?\d{1,3}([ ,.'’])\d{3}(\1\d{3})*(?!\1)[.,]\d+")  # 1,234.5 or 1.234,5
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 _Lines = list[tuple[int, list[str]]]  # the rows that are not empty, each with its number
@@ -44,7 +46,9 @@ class Table:
 
     def number(self, text: str) -> float:
         """A cell's value, with a decimal point or comma. The ValueError says why it has none."""
-        text = text.replace("−", "-")
+        text = unicodedata.normalize("NFKC", text).replace("−", "-")
+        if grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped[1], "")
         if not _NUMBER.fullmatch(text) or not math.isfinite(value := float(text.replace(",", "."))):
             raise ValueError("is not a plain number")
         doubtful = _MAYBE_THOUSANDS.fullmatch(text)
@@ -117,7 +121,10 @@ def _readings(path: Path) -> Iterator[tuple[str | None, _Lines]]:
     if path.suffix.lower() in _WORKBOOK_SUFFIXES:
         yield from ((None, lines) for lines in _sheets(path, content))
         return
-    text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+    decodings = charset_normalizer.from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    text = min(decodings, key=lambda decoding: _ENCODINGS.index(decoding.encoding), default=None)
     if text is None or "\0" in str(text):
         raise CorpusError(f"{path} is not a text table; save it as CSV in UTF-8, or as .xlsx")
     for delimiter in _DELIMITERS:
