@@ -1,1 +1,41 @@
-"""Face masks in speech."""
+"""Face masks in speech: hear whether a speaker wears one, and measure what it does.
+
+The public interface is what this module and `maskspeech.features` export.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from maskspeech import features
+from maskspeech.errors import AudioError, MaskSpeechError, ModelError, UsageError
+
+if TYPE_CHECKING:
+    from maskspeech.detection.detector import Detector, load
+    from maskspeech.detection.result import Result, Segment
+
+__version__ = "0.1.0"
+__all__ = [
+    "AudioError",
+    "Detector",
+    "MaskSpeechError",
+    "ModelError",
+    "Result",
+    "Segment",
+    "UsageError",
+    "features",
+    "load",
+]
+
+# Imported on first use, so that `--help` and worker processes do not wait for ONNX Runtime.
+_LAZY = {
+    "Detector": "detection.detector",
+    "load": "detection.detector",
+    "Result": "detection.result",
+    "Segment": "detection.result",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'maskspeech' has no attribute {name!r}")
+    return getattr(import_module(f"maskspeech.{_LAZY[name]}"), name)

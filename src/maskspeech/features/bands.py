@@ -1,7 +1,5 @@
 """Band energies on a near-linear frequency scale, with the chunk's level removed."""
 
-from itertools import pairwise
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -22,26 +20,16 @@ _FLOOR = np.float32(1e-9)
 _WINDOW = np.hanning(FRAME + 1)[:-1].astype(np.float32)
 
 
-def _band_means() -> Samples:
-    matrix = np.zeros((_EDGE_BINS[-1], BANDS), np.float32)
-    for band, (low, high) in enumerate(pairwise(_EDGE_BINS)):
-        matrix[low:high, band] = 1 / (high - low)
-    return matrix
-
-
-_BAND_MEANS = _band_means()
-
-
 def power_spectra(chunks: Samples) -> Samples:
     """(n, 16000) → (n, 49, bins up to 7 kHz)."""
     frames = sliding_window_view(chunks, FRAME, axis=1)[:, ::HOP] * _WINDOW
     # With a norm NumPy stays in single precision, which is three times as fast.
-    spectra = np.fft.rfft(frames, norm="forward")[..., : len(_BAND_MEANS)]
+    spectra = np.fft.rfft(frames, norm="forward")[..., : _EDGE_BINS[-1]]
     return spectra.real**2 + spectra.imag**2
 
 
 def band_power(spectra: Samples) -> Samples:
-    return (spectra.reshape(-1, len(_BAND_MEANS)) @ _BAND_MEANS).reshape(*spectra.shape[:-1], BANDS)
+    return np.add.reduceat(spectra, _EDGE_BINS[:-1], axis=-1) / np.diff(_EDGE_BINS).astype(np.float32)
 
 
 def relative_db(power: Samples) -> Samples:

@@ -10,8 +10,10 @@ _VOWEL_BINS = slice(6, 48)  # 190 to 1,500 Hz
 _HARMONIC_BINS = slice(3, 51)
 _PITCH_LAGS = np.arange(32, 230, 3)  # samples: 500 down to 70 Hz
 _SYLLABLE_FRAMES = 5  # 100 ms; anything much shorter is a click
-_SWING_DB = (4.5, 7.5)  # from no speech to speech; ramps keep near-identical copies from flipping
-_RIPPLE_DB = (2.6, 3.2)
+# Each pair runs from no speech to speech. Ramps keep near-identical copies from flipping.
+_SWING_DB = (3.0, 20.0)
+_RIPPLE_DB = (2.6, 5.0)
+_SWING_TIMES_RIPPLE = (0.2, 0.3)
 _BELOW_PEAK_DB = (40.0, 30.0)
 _TINY = np.float32(1e-20)
 
@@ -43,11 +45,13 @@ def speech_weights(power: Samples) -> Samples:
     harmonics = power[..., _HARMONIC_BINS]
     spectrum = 10 * np.log10(harmonics + 1e-5 * harmonics.max(axis=-1, keepdims=True) + _TINY)
     held = (spectrum[:, :-2] + spectrum[:, 1:-1] + spectrum[:, 2:]) / 3
-    ripple = (held.reshape(-1, len(_COMBS)) @ _COMBS).reshape(len(power), -1).max(axis=1, keepdims=True)
+    ripple = (held @ _COMBS).max(axis=(1, 2))[:, None]
 
     # The quiet consonants next to a vowel are speech too.
     nearby = sliding_window_view(np.pad(level, ((0, 0), (3, 3)), mode="edge"), 7, axis=1).max(axis=-1)
-    return swing * _ramp(ripple, *_RIPPLE_DB) * _ramp(peak - nearby, *_BELOW_PEAK_DB)
+    return _ramp(swing * _ramp(ripple, *_RIPPLE_DB), *_SWING_TIMES_RIPPLE) * _ramp(
+        peak - nearby, *_BELOW_PEAK_DB
+    )
 
 
 def _ramp(values: Samples, zero_at: float, one_at: float) -> Samples:

@@ -32,7 +32,9 @@ _FILE_KEYS = ("format", "features", "scorer", "speakers")
 @dataclass(frozen=True)
 class Model:
     scorer: Scorer
-    manifest: Mapping[str, Any]  # system, recipe, seed, data, scores, versions; once saved, format and features
+    manifest: Mapping[
+        str, Any
+    ]  # system, recipe, seed, data, scores, versions; once saved, format and features
     # What it was fitted or selected on, so that it is never scored on the same.
     heard: NDArray[np.uint64] = field(default_factory=lambda: np.zeros(0, np.uint64))
     speakers: tuple[str, ...] = ()
@@ -77,7 +79,9 @@ def load_model(path: str | os.PathLike[str] | None = None) -> Model:
 
 def _read(archive: zipfile.ZipFile, name: str) -> Model:
     if sum(entry.file_size for entry in archive.infolist()) > LARGEST_UNPACKED_BYTES:
-        raise ModelError(f"{name} unpacks to more than {LARGEST_UNPACKED_BYTES >> 30} GB, the limit for a model")
+        raise ModelError(
+            f"{name} unpacks to more than {LARGEST_UNPACKED_BYTES >> 30} GB, the limit for a model"
+        )
     manifest = json.loads(archive.read("manifest.json"))
     if manifest["format"] > FORMAT:
         raise ModelError(

@@ -1,0 +1,60 @@
+"""The command line: parse, call the library, print.
+
+Each verb imports the library only when it runs, so that `detect` starts fast and needs no extra.
+"""
+
+import logging
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from maskspeech import __version__, progress
+from maskspeech.cli import detect, evaluate, features, inspect, simulate, train
+from maskspeech.cli.console import ProgressBars, log_to_stderr, tolerate_any_text
+from maskspeech.errors import MaskSpeechError, UsageError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+for _command in (
+    detect.detect,
+    simulate.simulate,
+    train.train,
+    evaluate.evaluate,
+    inspect.inspect,
+    features.features,
+):
+    app.command()(_command)
+
+_log = logging.getLogger(__name__)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"maskspeech {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Hear whether a speaker wears a face mask, and measure what a mask does to speech."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exit 0: all done. 1: some input failed. 2: wrong call."""
+    tolerate_any_text()
+    with log_to_stderr(), progress.shown_by(ProgressBars()):
+        try:
+            app(arguments, prog_name="maskspeech")
+        except (MaskSpeechError, OSError) as error:
+            _log.error("%s", error)
+            sys.exit(2 if isinstance(error, UsageError) else 1)
+        except Exception as error:
+            _log.error("unexpected %s: %s. This is a bug; please report it", type(error).__name__, error)
+            if sys.flags.dev_mode:
+                raise
+            sys.exit(1)

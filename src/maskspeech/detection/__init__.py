@@ -1,0 +1,1 @@
+"""Recordings → timelines, and the formats that those are written in."""

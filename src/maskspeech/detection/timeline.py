@@ -1,0 +1,113 @@
+"""From a recording's evidence to its segments and its verdict."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from maskspeech.detection.bandwidth import FULL_HZ
+from maskspeech.detection.decision import THINNEST_SPEECH_SECONDS, Decision
+from maskspeech.detection.evidence import Heard
+from maskspeech.detection.reference import Reference
+from maskspeech.detection.result import Result, Segment, SegmentLabel
+from maskspeech.detection.smoother import cut
+from maskspeech.model.calibration import logit
+from maskspeech.model.scorer import Evidence, Probabilities, Scorer, has_speech
+
+_ROWS_AT_ONCE = 2048
+_DIGITS = 4
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    start: int
+    end: int
+    label: SegmentLabel
+    p_mask: float | None
+    speech_seconds: float
+    bandwidth_hz: int = FULL_HZ
+
+
+@dataclass(frozen=True)
+class Timeline:
+    scorer: Scorer
+    heard: Heard
+    decision: Decision
+    reference: Reference | None = None
+
+    def result(self, file: str | None) -> Result:
+        seconds = len(self.heard.evidence)
+        span = self.reference.span if self.reference else None
+        parts = [(0, span[0]), (span[1], seconds)] if span else [(0, seconds)]
+        judged = [stretch for start, end in parts if start < end for stretch in self._stretches(start, end)]
+        stretches = sorted(judged + ([self._given_clear(*span)] if span else []), key=lambda s: s.start)
+        spoken = [stretch for stretch in judged if stretch.p_mask is not None]
+        label, p_mask = self._overall(spoken)
+        duration = max(round(self.heard.duration, _DIGITS), 10**-_DIGITS)
+        return Result(
+            file=file,
+            label="mixed" if {"mask", "clear"} <= {stretch.label for stretch in stretches} else label,
+            p_mask=p_mask,
+            duration=duration,
+            speech_seconds=round(float(self.heard.total()[0]), 2),
+            warnings=self._warnings(spoken),
+            segments=[
+                Segment(float(s.start), min(float(s.end), duration), s.label, s.p_mask) for s in stretches
+            ],
+        )
+
+    def _stretches(self, first: int, last: int) -> list[_Stretch]:
+        rows = self.heard.evidence[first:last]
+        blocks = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
+        log_odds = logit(np.concatenate([self._probability(block) for block in blocks]))
+        stretches: list[_Stretch] = []
+        for start, end in cut(log_odds, has_speech(rows)):
+            stretch = self._judge(first + start, first + end)
+            while stretches and stretches[-1].label == stretch.label:
+                stretch = self._judge(stretches.pop().start, stretch.end)
+            stretches.append(stretch)
+        return stretches
+
+    def _judge(self, start: int, end: int) -> _Stretch:
+        if not has_speech(self.heard.evidence[start:end]).any():
+            return _Stretch(start, end, "no-speech", None, 0.0)
+        sums = self.heard.total(start, end)
+        p_mask = round(self.decision.posterior(self._probability(sums[None])[0]), _DIGITS)
+        bandwidth = min(self.heard.bandwidth_hz(start, end), self._bandwidth_hz)
+        label = self.decision.label(p_mask, sums[0]) if bandwidth >= FULL_HZ else "uncertain"
+        return _Stretch(start, end, label, p_mask, float(sums[0]), bandwidth)
+
+    def _given_clear(self, start: int, end: int) -> _Stretch:
+        """The reference span is clear because the user says so."""
+        return _Stretch(start, end, "clear" if self._bandwidth_hz >= FULL_HZ else "uncertain", 0.0, 0.0)
+
+    @cached_property
+    def _bandwidth_hz(self) -> int:
+        return self.heard.bandwidth_hz()
+
+    def _probability(self, sums: Evidence) -> Probabilities:
+        if self.reference is None or not self.reference.usable:
+            return self.scorer.probability(sums)
+        return self.scorer.probability(sums, np.broadcast_to(self.reference.sums, sums.shape))
+
+    def _overall(self, spoken: list[_Stretch]) -> tuple[SegmentLabel, float | None]:
+        if not spoken:
+            return "no-speech", None
+        seconds = np.array([stretch.speech_seconds for stretch in spoken])
+        p_mask = round(float(np.average([s.p_mask or 0.0 for s in spoken], weights=seconds)), _DIGITS)
+        full_band = seconds[[stretch.bandwidth_hz >= FULL_HZ for stretch in spoken]].sum()
+        return self.decision.label(
+            p_mask, full_band
+        ) if full_band > seconds.sum() / 2 else "uncertain", p_mask
+
+    def _warnings(self, spoken: list[_Stretch]) -> list[str]:
+        warnings = list(self.heard.warnings)
+        if narrow := [stretch for stretch in spoken if stretch.bandwidth_hz < FULL_HZ]:
+            where = "the speech" if len(narrow) == len(spoken) else f"the speech from {narrow[0].start} s"
+            warnings.append(
+                f"{where} has nothing above about {narrow[0].bandwidth_hz / 1000:g} kHz, as in telephone-band "
+                "audio; the cue for a mask lies from 4 to 7 kHz, so the verdict is uncertain"
+            )
+        if self.heard.duration < THINNEST_SPEECH_SECONDS:
+            warnings.append("the recording is too short to judge; give it a few seconds of speech")
+        return warnings + (self.reference.warnings(self._bandwidth_hz) if self.reference else [])

@@ -1,0 +1,1 @@
+"""Simulated masks, microphones, rooms, noise and codecs."""

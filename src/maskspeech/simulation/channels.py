@@ -1,0 +1,105 @@
+"""What lies between the mouth and the file: room, noise, microphone and codec."""
+
+import io
+from dataclasses import dataclass
+
+import av
+import numpy as np
+from scipy.signal import fftconvolve, firwin2
+
+from maskspeech.audio import RATE, Samples, resample
+from maskspeech.audio.writer import encode
+from maskspeech.simulation.curves import GRID_HZ, Curve, bell, log_uniform, ripple, shelf
+
+_FILTER_TAPS = 257
+
+
+@dataclass(frozen=True)
+class Codec:
+    container: str
+    encoder: str
+    bit_rate: int
+
+
+CODECS = (Codec("ogg", "libopus", 24_000), Codec("mp3", "libmp3lame", 48_000), Codec("mp4", "aac", 48_000))
+
+
+@dataclass(frozen=True)
+class Channel:
+    microphone: Curve
+    room: Samples | None  # impulse response
+    noise_colour: Curve
+    snr_db: float
+    codec: Codec | None
+
+
+def random_microphone(rng: np.random.Generator, strength: float = 1.0) -> Curve:
+    """A tilt, a presence peak, ripples and a bass cut. As many are bright as dull."""
+    db = rng.normal(0, 0.7) * np.log2(GRID_HZ / 1000)
+    db += rng.normal(0, 2.0) * bell(log_uniform(rng, 2000, 7000), rng.uniform(0.5, 1.5))
+    db += rng.uniform(0, 1.5) * ripple(rng, log_uniform(rng, 400, 2000))
+    db += rng.normal(-2, 4) * (1 - shelf(log_uniform(rng, 80, 300), 1.5))
+    return Curve(GRID_HZ, strength * db)
+
+
+def random_room(rng: np.random.Generator) -> Samples:
+    """The direct sound, then a diffuse tail whose highs die sooner."""
+    decay_seconds = rng.uniform(0.15, 0.6)
+    time = np.arange(round(decay_seconds * RATE)) / RATE
+    diffuse = rng.normal(size=len(time))
+    lows = np.convolve(diffuse, (0.25, 0.5, 0.25), "same")
+    tail = lows * 1e-3 ** (time / decay_seconds) + (diffuse - lows) * 1e-3 ** (time / (0.7 * decay_seconds))
+    tail[: rng.integers(30, 130)] = 0
+    response = tail / np.linalg.norm(tail) * 10 ** (-rng.uniform(3, 18) / 20)
+    response[0] = 1
+    return (response / np.linalg.norm(response)).astype(np.float32)
+
+
+def random_noise_colour(rng: np.random.Generator) -> Curve:
+    """From white to brown."""
+    return Curve(GRID_HZ, -rng.uniform(0, 6) * np.log2(GRID_HZ / 1000) + 2 * ripple(rng, 1000))
+
+
+def random_channel(rng: np.random.Generator) -> Channel:
+    return Channel(
+        microphone=random_microphone(rng),
+        room=random_room(rng) if rng.random() < 0.5 else None,
+        noise_colour=random_noise_colour(rng),
+        snr_db=rng.uniform(25, 50),
+        codec=CODECS[rng.integers(len(CODECS))] if rng.random() < 0.3 else None,
+    )
+
+
+def transmit(samples: Samples, channel: Channel, speech_rms: float, rng: np.random.Generator) -> Samples:
+    """`speech_rms` is that of the clear speech, so that the noise is as loud with a mask as without."""
+    if channel.room is not None:
+        samples = reverberated(samples, channel.room)
+    noise = filtered(rng.normal(size=len(samples)).astype(np.float32), channel.noise_colour)
+    noise *= speech_rms * 10 ** (-channel.snr_db / 20) / rms(noise)
+    samples = filtered(samples + noise, channel.microphone)
+    return through_codec(samples, channel.codec) if channel.codec else samples
+
+
+def rms(samples: Samples) -> float:
+    return float(np.sqrt(np.mean(np.square(samples, dtype=np.float64))))
+
+
+def reverberated(samples: Samples, room: Samples) -> Samples:
+    return fftconvolve(samples, room)[: len(samples)]
+
+
+def filtered(samples: Samples, curve: Curve) -> Samples:
+    hz = np.concatenate([[0], GRID_HZ])
+    taps = firwin2(_FILTER_TAPS, hz, np.sqrt(curve.power_gain(hz)), fs=RATE)
+    return fftconvolve(samples, taps.astype(np.float32), "same")
+
+
+def through_codec(samples: Samples, codec: Codec) -> Samples:
+    file = io.BytesIO()
+    # The tail of silence flushes the codec's delay, and leaves something to decode of the shortest clip.
+    encode(file, np.pad(samples, (0, RATE // 4)), RATE, codec.container, codec.encoder, codec.bit_rate)
+    file.seek(0)
+    with av.open(file, "r") as container:
+        frames = list(container.decode(audio=0))
+    decoded = np.concatenate([frame.to_ndarray()[0] for frame in frames], dtype=np.float32)
+    return resample(decoded, frames[0].sample_rate, RATE)[: len(samples)]

@@ -1,0 +1,58 @@
+"""What masks take from the voice. No two draws are alike, so that no detector can learn one curve."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from maskspeech.errors import UsageError
+from maskspeech.simulation.curves import FLAT, GRID_HZ, Curve, bell, log_uniform, ripple, shelf
+
+MaskFamily = Callable[[np.random.Generator], Curve]
+
+# Typical of published measurements, less the narrow notches that belong to a measuring rig.
+_HZ = (250, 500, 900, 1500, 2000, 3000, 4000, 5000, 6000, 7000)
+NAMED_CURVES = {
+    "surgical": Curve(_HZ, (0, 0, 0, -0.2, -0.8, -2.7, -4.8, -5.5, -4.3, -3.5)),
+    "ffp2": Curve(_HZ, (0, 0, -0.3, -0.9, -3.4, -6.2, -7.2, -6.8, -5.4, -5.0)),
+    "cloth": Curve(_HZ, (0, 0, 0, -1.0, -2.8, -5.8, -7.5, -8.0, -8.2, -7.4)),
+    "transparent": Curve(_HZ, (0, 1.0, 3.0, -3.0, -7.5, -11.0, -12.0, -12.5, -12.0, -12.0)),
+}
+NAMED_CURVES["n95"] = NAMED_CURVES["ffp2"]
+
+
+def random_mask(rng: np.random.Generator, depth_db: tuple[float, float] = (3, 10)) -> Curve:
+    """A shelf or a slope that starts above 1 kHz, with the resonances of fabric and cavity on top."""
+    if rng.random() < 0.65:
+        loss = shelf(log_uniform(rng, 1500, 4200), rng.uniform(0.6, 2.0))
+    else:
+        start = log_uniform(rng, 700, 2500)
+        loss = (np.maximum(GRID_HZ - start, 0) / (5500 - start)) ** rng.uniform(0.5, 1.3)
+    loss = loss * np.exp(rng.uniform(0, 0.3) * ripple(rng, log_uniform(rng, 400, 2500)))
+    if rng.random() < 0.4:  # a moulded mask's dip, with some recovery above it
+        loss = loss + rng.uniform(0.1, 0.7) * bell(log_uniform(rng, 1900, 5000), rng.uniform(0.3, 1.0))
+    curve = Curve(GRID_HZ, -loss).with_depth(rng.uniform(*depth_db))
+    stiff = rng.random() < 0.3  # a stiff mask rings below the frequencies that it blocks
+    ring = (
+        stiff * rng.uniform(0, 0.3) * curve.depth * bell(log_uniform(rng, 400, 1200), rng.uniform(0.6, 1.2))
+    )
+    return Curve(GRID_HZ, curve.at(GRID_HZ) + ring)
+
+
+def refitted(curve: Curve, rng: np.random.Generator) -> Curve:
+    """The same mask, put on again."""
+    return Curve(GRID_HZ, curve.at(GRID_HZ) * (rng.uniform(0.9, 1.1) + 0.06 * ripple(rng, 1200)))
+
+
+_FAMILIES: dict[str, MaskFamily] = {
+    "random": random_mask,
+    **{name: partial(refitted, curve) for name, curve in NAMED_CURVES.items()},
+    "none": lambda rng: FLAT,
+}
+
+
+def mask_family(name: str) -> MaskFamily:
+    try:
+        return _FAMILIES[name.lower()]
+    except KeyError:
+        raise UsageError(f"there is no mask {name!r}; choose from {', '.join(_FAMILIES)}") from None

@@ -1,0 +1,112 @@
+"""The `compact` system: from a corpus's labels, or where it has none from simulated masks."""
+
+import logging
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from maskspeech.errors import CorpusError, UsageError
+from maskspeech.features.bands import BANDS, FRAMES
+from maskspeech.model.compact import CompactScorer, Head
+from maskspeech.model.file import Model
+from maskspeech.model.graph import Graph
+from maskspeech.training.calibration import fit_calibrator
+from maskspeech.training.compact.examples import Examples
+from maskspeech.training.compact.labelled import LabelledExamples
+from maskspeech.training.compact.loop import LONGEST_SPAN, Schedule, score_batches, train_network
+from maskspeech.training.compact.network import EVIDENCE_SIZE, Network
+from maskspeech.training.compact.simulated import SimulatedExamples, Variety
+from maskspeech.training.job import Fitted, Job, ScorerSettings
+from maskspeech.training.torch_support import onnx_weights, pick_device, reproducible, to_onnx
+
+_VALIDATION_VOICES = 32
+_CALIBRATION_SPANS = (1, 2, 3, 5, 5, 8, 12, 20)  # chunks; segments may be far longer than training's spans
+_CALIBRATION_VARIETY = Variety(copies=1, depth_db=(3, 10), microphones=0.5)
+_ADAPTATION_SLOWDOWN = 4  # so that a few minutes of speech do not wipe out what the first model knows
+
+_log = logging.getLogger(__name__)
+
+
+class Settings(ScorerSettings):
+    epochs: PositiveInt
+    steps: PositiveInt
+    batch: PositiveInt
+    learning_rate: PositiveFloat
+    weight_decay: Annotated[float, Field(ge=0)]
+    width: Annotated[int, Field(ge=1, le=1024)]
+    copies: Annotated[int, Field(ge=0, le=20)]
+    depth_db: tuple[PositiveFloat, PositiveFloat]
+    microphones: Annotated[float, Field(ge=0)]
+
+
+def fit(settings: Settings, job: Job) -> Fitted:
+    device = pick_device(job.device)
+    with reproducible(job.seed, threads=1):  # layers this small gain nothing from a second thread
+        network = _starting_from(job.init) if job.init else Network(settings.width)
+        examples, held_out = _examples(settings, job)
+        rng = np.random.default_rng(job.seed)
+        rounds = min(4, 1 + len(job.select) // 10)
+        validation = [held_out.draw(rng, _VALIDATION_VOICES, LONGEST_SPAN) for _ in range(3 * rounds)]
+        learning_rate = settings.learning_rate / (_ADAPTATION_SLOWDOWN if job.init else 1)
+        schedule = Schedule(
+            settings.epochs, settings.steps, settings.batch, learning_rate, settings.weight_decay
+        )
+        best_epoch = train_network(network.to(device), examples, validation, schedule, job.seed)
+        spans = _CALIBRATION_SPANS * rounds
+        scores = score_batches(network, (held_out.draw(rng, _VALIDATION_VOICES, span) for span in spans))
+        validation_uar = {
+            name: round(head.uar, 4) for name, head in score_batches(network, validation).items()
+        }
+
+    if "blind" not in scores:
+        raise CorpusError("the held-out speakers have too little speech to calibrate on")
+    blind = scores["blind"]
+    heads = [
+        Head(
+            Graph(to_onnx(network.blind, torch.ones(2, EVIDENCE_SIZE))),
+            fit_calibrator(blind.scores, blind.masked, blind.seconds),
+        )
+    ]
+    if examples.has_references and (referenced := scores.get("referenced")):
+        heads.append(
+            Head(
+                Graph(to_onnx(network.referenced, torch.ones(2, 2 * EVIDENCE_SIZE))),
+                fit_calibrator(
+                    referenced.scores, referenced.masked, referenced.seconds, referenced.reference_seconds
+                ),
+            )
+        )
+    else:
+        _log.info(
+            "The corpus has no references, nor speakers with several clear items: the model is blind only."
+        )
+    encoder = Graph(to_onnx(network.encoder, torch.zeros(2, FRAMES, BANDS + 1)))
+    facts = {
+        "best_epoch": best_epoch,
+        "updates": settings.epochs * settings.steps,
+        "validation_uar": validation_uar,
+    }
+    return Fitted(CompactScorer(encoder, *heads), facts)
+
+
+def _examples(settings: Settings, job: Job) -> tuple[Examples, Examples]:
+    if job.fit[0].label:
+        return LabelledExamples(job.fit, job.jobs), LabelledExamples(job.select, job.jobs)
+    variety = Variety(settings.copies, (min(settings.depth_db), max(settings.depth_db)), settings.microphones)
+    return (
+        SimulatedExamples(job.fit, variety, job.seed, job.jobs),
+        SimulatedExamples(job.select, _CALIBRATION_VARIETY, job.seed, job.jobs),
+    )
+
+
+def _starting_from(model: Model) -> Network:
+    if not isinstance(model.scorer, CompactScorer):
+        raise UsageError(f"{model.name} is not a compact model, so `compact` cannot start from it")
+    weights = {name: onnx_weights(graph) for name, graph in model.scorer.parts().graphs.items()}
+    network = Network(width=len(weights["encoder"]["near.weight"]))
+    for name, own in weights.items():
+        part = network.get_submodule(name)
+        part.load_state_dict({key: own[key] for key in part.state_dict()})
+    return network

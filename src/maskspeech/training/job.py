@@ -1,0 +1,38 @@
+"""What every scorer's trainer is given, and what it gives back.
+
+A trainer is a module with a `Settings` class and a function `fit(settings, job) -> Fitted`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from maskspeech.corpus.items import Item
+from maskspeech.model.file import Model
+from maskspeech.model.scorer import Scorer
+
+
+class ScorerSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A trainer never sees the test items."""
+
+    fit: tuple[Item, ...]
+    select: tuple[Item, ...]  # other speakers, to choose and calibrate on
+    seed: int = 0
+    device: str = "auto"
+    jobs: int = 1
+    init: Model | None = None
+    checkpoint: Path | None = None  # where long training may keep its state, to resume after a kill
+
+
+@dataclass(frozen=True)
+class Fitted:
+    scorer: Scorer
+    facts: Mapping[str, Any] = field(default_factory=dict)  # for the manifest: what was chosen, and how

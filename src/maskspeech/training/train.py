@@ -1,0 +1,150 @@
+"""The one path from a recipe and a corpus to a scored model."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+from maskspeech.corpus.cache import chunk_table, fingerprints
+from maskspeech.corpus.items import Corpus, Item
+from maskspeech.corpus.splits import HELD_OUT_SHARE, Roles, folds, hold_out, training_roles
+from maskspeech.errors import CorpusError, UsageError
+from maskspeech.evaluation.predict import Predictions, predict
+from maskspeech.evaluation.scores import Scores, score
+from maskspeech.model.file import Model
+from maskspeech.training.job import Fitted, Job
+from maskspeech.training.recipe import Recipe
+
+_SPEECH_SELECT_SHARE = 0.12  # simulated masks make many examples from few speakers
+_STORED_SCORES = ("n", "uar", "uar_interval", "recall", "confusion", "resampled", "simulated", "warnings")
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: int = 0
+    device: str = "auto"
+    init: Model | None = None
+    checkpoint: Path | None = None
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    scores: Scores | None  # on speakers that chose nothing; None if the corpus leaves none
+
+
+def train(recipe: Recipe, corpus: Corpus, options: Options, fold_count: int | None = None) -> Trained:
+    """With `fold_count`, the score is cross-validated, and the model then learns from all the folds."""
+    corpus = _checked(recipe, corpus, options, fold_count)
+    if corpus.layout == "speech":
+        _log.info("%s has no labels, so masks are simulated on its speech.", corpus.name)
+        fit, select = hold_out(corpus.items, _SPEECH_SELECT_SHARE, options.seed)
+        roles = Roles(fit, select, (), all(item.speaker for item in corpus.items))
+        return Trained(fit_model(recipe, corpus, roles, options), None)
+    if fold_count is None:
+        roles = training_roles(corpus, options.seed)
+        model = fit_model(recipe, corpus, roles, options)
+        predictions = predict(model.scorer, roles.test) if roles.test else None
+    else:
+        splits = folds(corpus, fold_count, options.seed)
+        predictions = _cross_validated(recipe, splits, options)
+        tested = {item for split in splits for item in split.test}
+        fit, select = hold_out(
+            [item for item in corpus.items if item in tested], HELD_OUT_SHARE, options.seed
+        )
+        roles = Roles(fit, select, (), splits[0].by_speaker)
+        model = fit_model(recipe, corpus, roles, options)
+    if predictions is None:
+        return Trained(model, None)
+    warnings = _init_warnings(options.init, set(predictions.speaker))
+    scores = score(predictions, options.seed, simulated=corpus.simulated, warnings=warnings)
+    stored = {key: value for key, value in scores.to_dict().items() if key in _STORED_SCORES}
+    name = "test" if fold_count is None else f"{fold_count}-fold cross-validation"
+    return Trained(replace(model, manifest={**model.manifest, "scores": {name: stored}}), scores)
+
+
+def fit_model(recipe: Recipe, corpus: Corpus, roles: Roles, options: Options) -> Model:
+    """The model of one split, with a manifest that says how it was made. `roles.test` is only counted."""
+    counts = {role: _counts(getattr(roles, role)) for role in ("fit", "select", "test")}
+    _log.info("; ".join(f"{role}: {_described(count)}" for role, count in counts.items() if count["items"]))
+    if not roles.by_speaker:
+        _log.warning("speaker ids are missing, so the split is by items, and a speaker may be on both sides")
+    fitted = _fitted(recipe, roles, options)
+    learnt = roles.fit + roles.select
+    init = options.init
+    sources = [
+        {"name": name, "licence": recipe.common.licences.get(name, licence)}
+        for name, licence in corpus.sources
+    ]
+    manifest = {
+        "system": recipe.name,
+        "recipe": recipe.to_dict(),
+        "seed": options.seed,
+        "data": sources + (list(init.manifest["data"]) if init else []),
+        "simulated": corpus.simulated or corpus.layout == "speech",
+        "split": {"by": "speaker" if roles.by_speaker else "item", **counts},
+        "training": {**fitted.facts, **({"started_from": Path(init.name).name} if init else {})},
+        "scores": {},
+        "versions": {name: version(name) for name in ("maskspeech", "numpy", "onnxruntime")},
+    }
+    heard = np.unique(np.concatenate([fingerprints(learnt), *([init.heard] if init else [])]))
+    speakers = {item.speaker for item in learnt if item.speaker} | set(init.speakers if init else ())
+    return Model(fitted.scorer, manifest, heard, tuple(sorted(speakers)))
+
+
+def _checked(recipe: Recipe, corpus: Corpus, options: Options, fold_count: int | None) -> Corpus:
+    """The corpus less the recipe's excluded speakers, once nothing is left that could fail after training."""
+    if options.init and not recipe.trainer.adapts:
+        raise UsageError(f"{recipe.name} cannot start from another model; --init works with compact")
+    if corpus.layout == "speech" and (fold_count or not recipe.trainer.simulates):
+        needs = "cross-validation" if fold_count else recipe.name
+        raise CorpusError(
+            f"{corpus.name} has no labels, which {needs} needs; `maskspeech simulate` makes them"
+        )
+    excluded = set(recipe.common.exclude_speakers)
+    if unknown := sorted(excluded - {item.speaker for item in corpus.items}):
+        _log.warning("%s does not have these excluded speakers: %s", corpus.name, ", ".join(unknown))
+    items = tuple(item for item in corpus.items if item.speaker not in excluded)
+    if not items:
+        raise CorpusError(f"every speaker of {corpus.name} is excluded")
+    references = dict.fromkeys(item.reference for item in items if item.reference)
+    used = [item for item in items if item.label or corpus.layout == "speech"]
+    chunk_table([*used, *(Item(path, str(path)) for path in references)], ())
+    return replace(corpus, items=items)
+
+
+def _fitted(recipe: Recipe, roles: Roles, options: Options) -> Fitted:
+    job = Job(roles.fit, roles.select, options.seed, options.device, joblib.cpu_count())
+    return recipe.fit(replace(job, init=options.init, checkpoint=options.checkpoint))
+
+
+def _cross_validated(recipe: Recipe, splits: Sequence[Roles], options: Options) -> Predictions:
+    parts = []
+    for number, roles in enumerate(splits, 1):
+        _log.info("Fold %d of %d", number, len(splits))
+        parts.append(predict(_fitted(recipe, roles, replace(options, checkpoint=None)).scorer, roles.test))
+    return Predictions.concatenate(parts)
+
+
+def _init_warnings(init: Model | None, tested: set[str]) -> list[str]:
+    shared = tested & set(init.speakers) if init else set()
+    if not (init and shared):
+        return []
+    return [
+        f"{init.name} has heard speakers with the same ids as {len(shared)} of those that are scored here"
+    ]
+
+
+def _counts(items: Sequence[Item]) -> dict[str, Any]:
+    return {"items": len(items), "speakers": len({item.speaker for item in items if item.speaker})}
+
+
+def _described(count: dict[str, Any]) -> str:
+    return f"{count['items']} items" + (f" of {count['speakers']} speakers" if count["speakers"] else "")
