@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from voices import RATE, voice
 
+from maskspeech.features.descriptors import spectra
+from maskspeech.features.descriptors.pitch import pitch
 from maskspeech.features.sets import feature_set
 
 pytest.importorskip("opensmile", reason="the oracle needs the opensmile extra")
@@ -65,6 +67,18 @@ def test_awkward_signals(name):
     errors = _errors(name, np.array(list(signals.values()), np.float32))
     shares = dict(zip(signals, (errors <= smile_oracle.TOLERANCE).mean(axis=(1, 2)), strict=True))
     assert min(shares.values()) >= 0.999, shares
+
+
+def test_pitch_paths_that_stay_apart_past_the_look_ahead():
+    phases = 2 * np.pi * np.arange(RATE) / RATE
+    noise = np.random.default_rng(0).normal(size=RATE) * 0.01
+    pairs = ((380, 456), (400, 480), (460, 874), (490, 539))
+    chords = np.float32([0.1 * (np.sin(low * phases) + np.sin(high * phases)) + noise for low, high in pairs])
+    settled = pitch(spectra.power_spectra(spectra.by_hop(spectra.to_pcm(chords)), spectra.LONG))[2]
+    assert (settled == 95 - 29).all()
+    theirs = smile_oracle.reference(smile_oracle.extractors("compare130"), chords)
+    errors = smile_oracle.errors(feature_set("compare130").compute(chords), theirs)
+    assert errors[..., [*range(6), *range(65, 71)]].max() < smile_oracle.TOLERANCE
 
 
 def test_compare130_has_the_wheels_column_names():

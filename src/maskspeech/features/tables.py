@@ -101,7 +101,7 @@ def _write_npz(path: Path, features: FeatureSet, table: Iterable[Frames]) -> Non
     with zipfile.ZipFile(path, "w") as archive:
         group = list(table)
         names = np.repeat([frames.file for frames in group], [len(frames.time) for frames in group])
-        arrays = (names, *_joined(group), np.array(features.columns))
+        arrays: tuple[np.ndarray, ...] = (names, *_joined(group), np.array(features.columns))
         for key, array in zip((*KEY_COLUMNS, "values", "columns"), arrays, strict=True):
             with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
