@@ -1,0 +1,1 @@
+"""Speech → phone labels: decoded with pocketsphinx, or read from a TextGrid."""
