@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from numbers import Real
 from operator import itemgetter
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,7 +28,9 @@ class Recording:
         self._array: tuple[NDArray[np.generic], int] | None = None
         if isinstance(source, str | os.PathLike):
             self.name = os.fspath(source)
+            self.path: Path | None = Path(source)
         else:
+            self.path = None
             self.name = "the array"
             self._array = _checked_array(source)
         self.warnings: list[str] = []  # complete once `blocks` is exhausted

@@ -9,10 +9,16 @@ import typer
 def features(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Recordings, or folders of them.")],
     name: Annotated[
-        str, typer.Option("--features", metavar="NAME", help="The feature set, such as compare130 or mfcc39.")
+        str, typer.Option("--features", metavar="NAME", help="The feature set, such as compare130 or phones.")
     ],
     output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="FILE", help="A .csv, .parquet, .npz or .arff file.")
+        Path,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="A .csv, .parquet, .npz or .arff file; for phones, .csv or .TextGrid.",
+        ),
     ],
 ) -> None:
     """Write a feature set as a table: a row for each frame, with its file, chunk and time.

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,8 +19,8 @@ from maskspeech.corpus.entries import FeatureCache
 from maskspeech.corpus.extraction import SILENCE, Span, Summary, extract, read_summary
 from maskspeech.corpus.items import Item
 from maskspeech.corpus.problems import first_few, raise_problems
-from maskspeech.errors import MaskSpeechError
-from maskspeech.features.sets import FeatureSet, feature_set
+from maskspeech.errors import AudioError, MaskSpeechError
+from maskspeech.features.sets import FeatureSet, ValuesAt, feature_set
 
 __all__ = ["SILENCE", "ChunkTable", "FeatureCache", "chunk_table", "fingerprints"]
 
@@ -53,6 +53,8 @@ def chunk_table(
     """`jobs` is the number of processes that compute what is missing; by default one for each core."""
     cache = cache or FeatureCache()
     sets = list(dict.fromkeys(feature_set(name) if isinstance(name, str) else name for name in feature_names))
+    beside = {each.name: _opened_beside(each.read_beside, items) for each in sets if each.read_beside}
+    sets = [each for each in sets if each.name not in beside]
     try:
         cache.folder.mkdir(parents=True, exist_ok=True)
         spans, computed = _fill(cache, items, sets, jobs)
@@ -68,6 +70,9 @@ def chunk_table(
     _pass_on_warnings(items, summaries)
     seconds = np.ones(counts.sum(), np.float32)
     seconds[np.cumsum(counts) - 1] -= (-samples % CHUNK_SAMPLES / CHUNK_SAMPLES).astype(np.float32)
+    for name, opened in beside.items():
+        lengths = zip(items, np.split(seconds, np.cumsum(counts)), strict=False)
+        features[name] = np.concatenate([opened[item.path](item.start, each) for item, each in lengths])
     prints = np.array([summary.fingerprint for summary in summaries], np.uint64)
     return ChunkTable(features, np.repeat(np.arange(len(items)), counts), seconds, prints, computed)
 
@@ -75,6 +80,18 @@ def chunk_table(
 def fingerprints(items: Sequence[Item], jobs: int | None = None) -> NDArray[np.uint64]:
     """(items,), equal where the decoded audio is, whatever the file's name and format."""
     return chunk_table(items, (), jobs).fingerprints
+
+
+def _opened_beside(read: Callable[[Path], ValuesAt], items: Sequence[Item]) -> dict[Path, ValuesAt]:
+    """Never cached, so that a corrected file takes effect."""
+    opened, problems = {}, []
+    for path in dict.fromkeys(item.path for item in items):
+        try:
+            opened[path] = read(path)
+        except AudioError as error:
+            problems.append(str(error))
+    raise_problems("the corpus", problems)
+    return opened
 
 
 def _fill(

@@ -29,12 +29,12 @@ class Heard:
 
 
 def hear(scorer: Scorer, recording: Recording) -> Heard:
-    sets = [feature_set(name) for name in {"bands", *scorer.feature_names}]
     rate, stated_seconds = recording.header()
+    sets = {name: feature_set(name).of_recording(recording.path) for name in {"bands", *scorer.feature_names}}
     evidence, bandwidth, duration = [], [], 0.0
     with progress.task(recording.name, stated_seconds) as advance:
         for chunks in chunk_batches(recording.blocks()):
-            features = {found.name: found.compute(chunks.samples) for found in sets}
+            features = {name: compute(chunks, duration) for name, compute in sets.items()}
             evidence.append(scorer.evidence(features, chunks.seconds))
             bandwidth.append(bandwidth_sums(features["bands"]) * chunks.seconds[:, None])
             seconds = float(chunks.seconds.sum(dtype=np.float64))

@@ -10,6 +10,7 @@ import numpy as np
 from maskspeech import progress
 from maskspeech.audio import RATE, Recording, chunk_batches, find_audio
 from maskspeech.errors import AudioError, MaskSpeechError
+from maskspeech.features.label_tables import label_writer_for
 from maskspeech.features.sets import FeatureSet
 from maskspeech.features.tables import Frames, writer_for
 from maskspeech.storage import whole_file
@@ -22,7 +23,7 @@ def export_features(paths: Iterable[str], features: FeatureSet, output: Path) ->
 
     An input that fails is logged and passed over; the result names those. If all fail, nothing is written.
     """
-    write = writer_for(output)
+    write = label_writer_for(output) if features.labels else writer_for(output)
     failed: list[str] = []
 
     def table() -> Iterator[Frames]:
@@ -61,10 +62,10 @@ def _frames(recording: Recording, features: FeatureSet) -> Iterator[Frames]:
     """Frames that start in the mirrored fill of a short last chunk are left out."""
     name = recording.name.encode(errors="backslashreplace").decode()
     starts = np.round(np.arange(features.frames) * features.hop_seconds * RATE)  # samples
-    done = 0
+    compute, done = features.of_recording(recording.path), 0
     for chunks in chunk_batches(recording.blocks()):
         try:
-            values = features.compute(chunks.samples)
+            values = compute(chunks, done)
         except AudioError as error:
             raise AudioError(f"{recording.name}, counting from {done} s: {error}") from error
         row, frame = np.nonzero(starts < np.round(chunks.seconds[:, None] * RATE))

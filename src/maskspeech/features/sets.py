@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 
-from maskspeech.audio import Samples
+from maskspeech.audio import Chunks, Samples
 from maskspeech.errors import UsageError
 
 # Name → module with a `FEATURE_SETS` tuple that holds it.
@@ -14,7 +15,15 @@ _MODULES = {
     "mfcc39": "maskspeech.features.descriptors",
     "plp18": "maskspeech.features.descriptors",
 }
-FEATURE_NAMES = tuple(_MODULES)
+# The same for sets that take options after a colon; their module has a function `named`.
+_FAMILIES = {
+    "phones": "maskspeech.model.phone_features",
+    "textgrid": "maskspeech.model.phone_features",
+}
+FEATURE_NAMES = (*_MODULES, *_FAMILIES)
+
+# The second at which successive chunks start, and each one's length → (n, frames, columns).
+ValuesAt = Callable[[float, Samples], Samples]
 
 
 @dataclass(frozen=True)
@@ -25,9 +34,20 @@ class FeatureSet:
     frames: int  # per chunk
     hop_seconds: float
     compute: Callable[[Samples], Samples]  # (n, 16000) → (n, frames, columns)
+    labels: tuple[tuple[str, ...], ...] = ()  # where values are codes, what they stand for in each column
+    read_beside: Callable[[Path], ValuesAt] | None = None  # for a set that comes from a file beside the audio
+
+    def of_recording(self, path: Path | None) -> Callable[[Chunks, float], Samples]:
+        """A function of the recording's successive chunks and the second at which they start."""
+        if self.read_beside is None or path is None:
+            return lambda chunks, start: self.compute(chunks.samples)
+        values_at = self.read_beside(path)
+        return lambda chunks, start: values_at(start, chunks.seconds)
 
 
 def feature_set(name: str) -> FeatureSet:
+    if (family := name.partition(":")[0]) in _FAMILIES:
+        return import_module(_FAMILIES[family]).named(name)
     if name not in _MODULES:
         raise UsageError(f"there is no feature set {name!r}; choose from {', '.join(FEATURE_NAMES)}")
     return next(found for found in import_module(_MODULES[name]).FEATURE_SETS if found.name == name)

@@ -89,7 +89,10 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
             "upgrade maskspeech"
         )
     for features, version in manifest["features"].items():
-        if features not in FEATURE_NAMES or feature_set(features).version != version:
+        family, _, options = features.partition(":")
+        if family == "phones" and options and feature_set(features).version != version:
+            raise ModelError(f"{name} was trained with another acoustic model than the one now in {options}")
+        if family not in FEATURE_NAMES or feature_set(features).version != version:
             raise ModelError(
                 f"{name} needs version {version} of the features {features!r}, "
                 "which this version does not compute; upgrade maskspeech"
