@@ -1,6 +1,6 @@
 """How often the 95 % interval of UAR covers the truth, beside two simpler intervals on the same draws.
 
-    python benchmarks/interval_coverage.py [--trials 2000]
+    python benchmarks/interval_coverage.py [--trials 1000]
 
 Each speaker has a skill, which moves both recalls, and a bias, which trades one for the other; both are
 normal on the probit scale. So the true UAR over all speakers is known exactly.
@@ -35,7 +35,7 @@ WORLDS = [
     World("uneven speakers", uneven=True),
     World("one class a speaker", one_class_each=True),
 ]
-SPEAKERS = (4, 6, 10, 12, 24, 50)
+SPEAKERS = (4, 10, 12, 30)
 
 
 def draw(world: World, speakers: int, rng: np.random.Generator, uars: list[float]) -> list[np.ndarray]:
@@ -84,7 +84,7 @@ def coverage(world: World, speakers: int, trials: int) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("--trials", type=int, default=1000)
     trials = parser.parse_args().trials
     print(
         f"Coverage in %, {trials} trials a cell: ours (percentile bootstrap, independent items); difference\n"

@@ -261,6 +261,12 @@ def test_inspect_corpus_counts_and_then_reports_a_leak(tmp_path):
         run(inspect, study(tmp_path, [*rows, (0.5, "mask,anna,devel")], "label,speaker,partition"))
 
 
+def test_inspect_warns_of_a_shortcut(tmp_path, caplog):
+    rows = [(at / 25, "mask" if at > 10 else "clear") for at in range(1, 21)]
+    for output in (run(inspect, study(tmp_path, rows, "label")), caplog.text):
+        assert "level alone predicts the label with 100 % UAR" in output
+
+
 def test_inspect_model(models):
     models["mine"] = models[None]
     assert re.search(r"seed +7\n.*Recipe\n +scorer.epochs +3", run(inspect, "mine.model"), re.DOTALL)

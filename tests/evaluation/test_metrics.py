@@ -68,7 +68,12 @@ def test_pairing_cancels_what_is_hard_for_both():
     counts = draw(np.random.default_rng(0), np.linspace(-2, 2, 10), 0.7, items=100)
     low, high = uar_interval(counts)
     assert high - low > 0.1
-    assert difference_interval(counts + np.array([[2, -2], [0, 0]]), counts) == pytest.approx((0.01, 0.01))
+    least, most = difference_interval(counts + np.array([[2, -2], [0, 0]]), counts)
+    assert 0 < least < 0.01 < most < 0.02
+
+
+def test_two_speakers_who_gain_one_item_each_prove_nothing():
+    assert difference_interval([[[4, 1], [1, 4]]] * 2, [[[3, 2], [1, 4]]] * 2)[0] < 0
 
 
 def test_perfect_score_is_not_certain():

@@ -1,5 +1,7 @@
 """`maskspeech inspect`."""
 
+import logging
+import sys
 import zipfile
 from pathlib import Path
 from typing import Annotated
@@ -51,5 +53,9 @@ def _inspect_corpus(path: Path) -> None:
     from maskspeech.report.terminal import tables_text
 
     corpus = load_corpus(path)
-    print(tables_text(corpus_tables(corpus, survey(corpus))), flush=True)
+    found = survey(corpus)
+    print(tables_text(corpus_tables(corpus, found)), flush=True)
+    if not sys.stdout.isatty():  # else they are on the screen already
+        for shortcut in found.shortcuts:
+            logging.getLogger(__name__).warning("%s", shortcut)
     check_partitions(corpus)

@@ -39,7 +39,7 @@ class Corpus:
     name: str  # the folder's own name, never a whole path: it is stored in models
     layout: Layout  # "speech" is a folder or manifest with no labels at all
     items: tuple[Item, ...]
-    simulated: bool = False  # its masks are simulated, which every score on it must say
+    simulated: bool = False  # it says that its masks are simulated, which every score on it must repeat
     licence: str | None = None
     sources: tuple[tuple[str, str | None], ...] = ()  # name and licence of each corpus that went into it
 

@@ -104,7 +104,7 @@ def read_folders(folder: Path) -> Contents:
 
 
 def _list_reader(path: Path, audio: Path) -> RowReader:
-    """A challenge's list of names and labels. It needs no header, so a title is known by naming no WAV file."""
+    """A challenge's names and labels. It needs no header, so a title is known by naming no WAV file."""
     file_columns = (*FILE_COLUMNS, "name")
     table = read_table(path, file_columns, headless=("file", "label"))
     rows = tuple(dropwhile(lambda row: ".wav" not in " ".join(row.cells.values()).lower(), table.rows))

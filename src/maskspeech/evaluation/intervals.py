@@ -30,6 +30,10 @@ def difference_interval(counts: ArrayLike, other_counts: ArrayLike, seed: int = 
     reach = _reach(gains, trials, seed)
     if reach is None:
         return None
+    # A few speakers may gain alike by luck. The items that changed sides vary at least this much.
+    reach = max(
+        reach, _Z * float(np.linalg.norm(np.sqrt(np.abs(gains).sum(axis=0)) / trials.sum(axis=0))) / 2
+    )
     difference = float(_mean_share(gains, trials))
     return max(-1.0, difference - reach), min(1.0, difference + reach)
 

@@ -133,7 +133,7 @@ def _speaker_warnings(models: Sequence[Model], items: Sequence[Item]) -> list[st
         known = set(map(folded, model.speakers))
         if shared := [speaker for speaker in speakers if folded(speaker) in known]:
             warnings.append(
-                f"{model.name} was fitted or selected on speakers with the same ids as {len(shared)} of these "
+                f"{model.name} was fitted or selected on speakers of the same ids as {len(shared)} of these "
                 f"{len(speakers)} ({first_few(shared)}); if they are the same people, the score flatters it"
             )
     return list(dict.fromkeys(warnings))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from maskspeech.corpus.items import LABELS, PARTITIONS, Corpus, Item
 from maskspeech.corpus.survey import Survey
 from maskspeech.model.file import Model
-from maskspeech.report.tables import Table, facts_table
+from maskspeech.report.tables import Table, facts_table, masks_text
 
 _LAYOUTS = {
     "compare": "ComParE 2020",
@@ -24,9 +24,7 @@ _CLASSES = ("clear", "mask", None)
 def corpus_facts(corpus: Corpus) -> dict[str, str]:
     facts = {"Layout": _LAYOUTS[corpus.layout], "Licence": corpus.licence or "not stated"}
     if corpus.layout != "speech":
-        facts["Masks"] = (
-            "simulated" if corpus.simulated else "the corpus does not say whether real or simulated"
-        )
+        facts["Masks"] = masks_text(corpus.simulated)
     return facts
 
 
@@ -63,7 +61,7 @@ def model_tables(model: Model) -> list[Table]:
     sections = {key: value for key, value in model.manifest.items() if isinstance(value, Mapping) and value}
     facts = {key: value for key, value in model.manifest.items() if key not in sections} | {
         "takes a reference": model.scorer.uses_reference,
-        "has heard": f"{len(model.heard):,} recordings or spans, and {len(model.speakers):,} speakers with ids",
+        "has heard": f"{len(model.heard):,} recordings or spans; {len(model.speakers):,} speaker ids",
     }
     return [
         facts_table(model.name, facts),

@@ -3,7 +3,7 @@
 from maskspeech.corpus.items import LABELS
 from maskspeech.evaluation.run import Evaluation
 from maskspeech.evaluation.scores import Scores
-from maskspeech.report.tables import UNDEFINED, Table, percent, with_interval
+from maskspeech.report.tables import UNDEFINED, Table, masks_text, percent, with_interval
 
 
 def heading(evaluation: Evaluation) -> str:
@@ -39,6 +39,7 @@ def summary_table(scores: Scores) -> Table:
     else:
         rows.append(("Interval", f"{UNDEFINED}: {scores.undefined['uar_interval']}"))
     rows.append(("Items", _items(scores)))
+    rows.append(("Masks", masks_text(scores.simulated)))
     return Table("Scores on simulated masks" if scores.simulated else "Scores", (), rows, text_columns=2)
 
 

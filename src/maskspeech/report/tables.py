@@ -31,6 +31,10 @@ def with_interval(share: float | None, interval: Interval | None) -> str:
     return f"{percent(share)} (95 % interval {100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
 
 
+def masks_text(simulated: bool) -> str:
+    return "simulated" if simulated else "the corpus does not say whether real or simulated"
+
+
 def printable(text: str) -> str:
     """Users' text without the control characters that would steer a terminal or break an image."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
