@@ -25,6 +25,9 @@ LARGEST_UNPACKED_BYTES = 2 << 30
 # A scorer's kind → its module and class, imported only when a model needs it.
 _SCORERS = {
     "compact": ("maskspeech.model.compact", "CompactScorer"),
+    "frame-network": ("maskspeech.model.frame_network", "FrameNetworkScorer"),
+    "fusion": ("maskspeech.model.fusion", "FusionScorer"),
+    "experts": ("maskspeech.model.experts", "ExpertsScorer"),
 }
 _FILE_KEYS = ("format", "features", "scorer", "speakers")
 

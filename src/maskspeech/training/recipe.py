@@ -29,6 +29,8 @@ class _Trainer:
 
 # By the recipe's `scorer`. The packaged recipe of the same name holds the defaults.
 _TRAINERS = {
+    "lla": _Trainer("maskspeech.training.lla.trainer", ("torch", "onnx"), adapts=True),
+    "experts": _Trainer("maskspeech.training.experts.trainer", ("sklearn",)),
     "compact": _Trainer(
         "maskspeech.training.compact.trainer", ("torch", "onnx"), adapts=True, simulates=True
     ),

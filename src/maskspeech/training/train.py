@@ -102,7 +102,7 @@ def fit_model(recipe: Recipe, corpus: Corpus, roles: Roles, options: Options) ->
 def _checked(recipe: Recipe, corpus: Corpus, options: Options, fold_count: int | None) -> Corpus:
     """The corpus less the recipe's excluded speakers, once nothing is left that could fail after training."""
     if options.init and not recipe.trainer.adapts:
-        raise UsageError(f"{recipe.name} cannot start from another model; --init works with compact")
+        raise UsageError(f"{recipe.name} cannot start from another model; --init works with compact and lla")
     if corpus.layout == "speech" and (fold_count or not recipe.trainer.simulates):
         needs = "cross-validation" if fold_count else recipe.name
         raise CorpusError(

@@ -1,0 +1,38 @@
+"""`maskspeech reproduce`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+_log = logging.getLogger(__name__)
+
+
+def reproduce(
+    experiment: Annotated[str, typer.Argument(metavar="EXPERIMENT", help="Its name, such as lla.")],
+    corpora: Annotated[list[Path], typer.Argument(metavar="CORPUS...", help="Folders or manifests.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="For the tables, and for finished trials.")
+    ],
+    scale: Annotated[
+        Literal["small", "paper"],
+        typer.Option(case_sensitive=False, help="For a few thousand chunks, or the paper's protocol."),
+    ] = "small",
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes the split and the trials.")] = 0,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+) -> None:
+    """Run a paper's experiments on a corpus, and set the published figures beside the results.
+
+    A rerun skips what is finished. Example: `maskspeech reproduce lla corpus/ -o results/`
+    """
+    from maskspeech.experiments import registry
+    from maskspeech.experiments.results import PAGE, warnings_of
+    from maskspeech.report.tables import Table
+    from maskspeech.report.terminal import tables_text
+
+    results, study = registry.reproduce(experiment, corpora, output, scale, seed, device)
+    tables = [sheet.table(study.corpus.simulated) for sheet in results.sheets]
+    warnings = Table("Keep in mind", (), [(f"- {warning}",) for warning in warnings_of(results, study)])
+    print(tables_text([*tables, warnings]))
+    _log.info("Wrote %s, and each table as CSV beside it", output / PAGE)

@@ -1,0 +1,66 @@
+"""How long the trials will take, from a few timed updates on this machine."""
+
+import time
+from collections.abc import Callable, Sequence
+
+import joblib
+import torch
+
+from maskspeech.corpus.cache import chunk_table
+from maskspeech.experiments.study import Trial
+from maskspeech.features.sets import feature_set
+from maskspeech.model.graph import Graph
+from maskspeech.training.lla.hardware import pick_hardware
+from maskspeech.training.lla.loop import Learner
+from maskspeech.training.lla.network import Network
+from maskspeech.training.lla.settings import Settings
+from maskspeech.training.torch_support import reproducible, to_onnx
+
+_TIMED_SECONDS = 0.5
+_FORWARD_SHARE = 1 / 3  # of an update's work
+
+
+def estimated_seconds(trials: Sequence[Trial], device: str) -> float:
+    """Every trial is taken to keep all frames, and to be as fast as the first."""
+    roles = trials[0].roles
+    fit, select, test = (len(chunk_table(items, ()).item) for items in (roles.fit, roles.select, roles.test))
+    settings = [Settings(**trial.recipe.settings.model_dump()) for trial in trials]
+    training, scoring = _seconds_per_frame(settings[0], device)
+    total = 0.0
+    for own in settings:
+        trained = own.epochs * (fit + _FORWARD_SHARE * select / own.validate_every)
+        total += feature_set(own.features).frames * (trained * training + (select + test) * scoring)
+    return total
+
+
+def duration_text(seconds: float) -> str:
+    """
+    >>> duration_text(20), duration_text(3000), duration_text(20_000), duration_text(1e6)
+    ('1 min', '50 min', '6 h', '12 days')
+    """
+    if seconds < 2 * 3600:
+        return f"{max(1, seconds / 60):.0f} min"
+    return f"{seconds / 3600:.0f} h" if seconds < 2 * 86_400 else f"{seconds / 86_400:.0f} days"
+
+
+def _seconds_per_frame(settings: Settings, device: str) -> tuple[float, float]:
+    """In training, and in scoring with the saved model."""
+    hardware = pick_hardware(settings, device, joblib.cpu_count())
+    with reproducible(0, hardware.threads):
+        network = Network(settings)
+        frames = torch.randn(settings.batch, len(network.mean))
+        graph = Graph(to_onnx(network, frames))
+        learner, there = Learner(network, settings, hardware), frames.to(hardware.device)
+        update = _timed(lambda: float(learner.update(there, there[:, 0] > 0)))
+    return update / settings.batch, _timed(
+        lambda: graph(frames.numpy())
+    ) / settings.batch / joblib.cpu_count()
+
+
+def _timed(call: Callable[[], object]) -> float:
+    call()
+    started, calls = time.monotonic(), 0
+    while not calls or time.monotonic() - started < _TIMED_SECONDS:
+        call()
+        calls += 1
+    return (time.monotonic() - started) / calls

@@ -1,0 +1,92 @@
+"""A trial's evidence on the validation and test chunks, from which every table's cells follow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import joblib
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from maskspeech import progress
+from maskspeech.corpus.cache import chunk_table
+from maskspeech.evaluation import metrics
+from maskspeech.evaluation.intervals import Interval, uar_interval
+from maskspeech.experiments.study import Study, Trial
+from maskspeech.model.frame_network import FRAMES, VOTES, Aggregation, margin
+from maskspeech.model.scorer import Evidence
+from maskspeech.training.frames import usable_chunks
+from maskspeech.training.resume import Arrays
+
+Part = Literal["validation", "test", "devel"]
+
+_CHUNKS_PER_TASK = 256
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Arrays with a row for each chunk. Scores are in per cent."""
+
+    sums: Sequence[Evidence]  # of one trial, or of each that is fused
+    masked: NDArray[np.bool_]
+    tested: NDArray[np.bool_]  # else it is in the validation half
+    group: NDArray[np.int64]  # its speaker, or without ids its pair or item
+
+    def confusion(self, part: Part, aggregation: Aggregation = "vote") -> NDArray[np.int64]:
+        return self._by_group(part, aggregation).sum(axis=0)
+
+    def chunk_uar(self, part: Part, aggregation: Aggregation = "vote") -> float:
+        return percent_uar(self.confusion(part, aggregation))
+
+    def frame_uar(self, part: Part) -> float:
+        (sums,) = self.sums
+        counts = np.column_stack([sums[:, FRAMES] - sums[:, VOTES], sums[:, VOTES]])
+        return percent_uar(
+            [counts[self._rows(part) & (self.masked == truth)].sum(0) for truth in (False, True)]
+        )
+
+    def interval(self, part: Part) -> Interval | None:
+        interval = uar_interval(self._by_group(part, "vote"))
+        return interval and (100 * interval[0], 100 * interval[1])
+
+    def fused_with(self, other: "Outcome") -> "Outcome":
+        return Outcome([*self.sums, *other.sums], self.masked, self.tested, self.group)
+
+    def _by_group(self, part: Part, aggregation: Aggregation) -> NDArray[np.int64]:
+        says_mask = np.all([margin(sums, aggregation) >= 0 for sums in self.sums], axis=0)
+        rows = self._rows(part)
+        return metrics.confusion_by_group(self.masked[rows], says_mask[rows], self.group[rows])
+
+    def _rows(self, part: Part) -> NDArray[np.bool_]:
+        return {"validation": ~self.tested, "test": self.tested, "devel": np.ones_like(self.tested)}[part]
+
+
+def percent_uar(counts: ArrayLike) -> float:
+    uar = metrics.uar(counts)
+    assert uar is not None, "the split has both classes in each part"
+    return 100 * uar
+
+
+def outcome_of(study: Study, trial: Trial) -> Outcome:
+    arrays = study.measured(trial.name, trial.key, lambda: _measure(study, trial))
+    items, index = trial.roles.select + trial.roles.test, arrays["item"]
+    groups = np.unique([item.speaker or item.pair or item.description for item in items], return_inverse=True)
+    masked = np.array([item.label == "mask" for item in items])
+    return Outcome([arrays["sums"]], masked[index], index >= len(trial.roles.select), groups[1][index])
+
+
+def _measure(study: Study, trial: Trial) -> Arrays:
+    scorer = study.model(trial).scorer
+    table = chunk_table(trial.roles.select + trial.roles.test, scorer.feature_names)
+    starts = range(0, len(table.item), _CHUNKS_PER_TASK)
+    tasks = (
+        {name: values[start : start + _CHUNKS_PER_TASK] for name, values in table.features.items()}
+        for start in starts
+    )
+    parallel = joblib.Parallel(-1, backend="threading", return_as="generator")
+    blocks = parallel(joblib.delayed(scorer.chunk_sums)(features) for features in tasks)
+    usable = usable_chunks(table)
+    return {
+        "sums": np.concatenate(list(progress.track(blocks, "Scoring", len(starts))))[usable],
+        "item": table.item[usable],
+    }

@@ -1,0 +1,72 @@
+"""`reproduce lla`: Tables 1 to 4, and Figures 2 and 3."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from maskspeech.corpus.splits import Roles
+from maskspeech.experiments.lla import published, sheets
+from maskspeech.experiments.lla.outcomes import outcome_of
+from maskspeech.experiments.lla.protocol import LLD, paper_roles, planned_trials
+from maskspeech.experiments.results import Results
+from maskspeech.experiments.study import Study, Trial
+from maskspeech.model.file import save_model
+from maskspeech.model.fusion import FusionScorer
+
+FUSED_MODEL = "lla-fused.model"
+
+_log = logging.getLogger(__name__)
+
+
+def run(study: Study) -> Results:
+    roles = paper_roles(study.corpus, study.seed)
+    plan = planned_trials(study, roles)
+    _announce(study, [trial for trials in plan.values() for trial in trials])
+    outcomes = {name: [outcome_of(study, trial) for trial in trials] for name, trials in plan.items()}
+    first, second = sheets.ranking(outcomes[LLD])[:2]
+    _save_fusion(study, [plan[LLD][first], plan[LLD][second]])
+    fusion = outcomes[LLD][first].fused_with(outcomes[LLD][second])
+    filters = {name: trials[0].recipe.to_dict()["filters"] for name, trials in plan.items()}
+    tables = [
+        sheets.table_1(outcomes),
+        sheets.figure_2(outcomes, filters),
+        sheets.table_2(outcomes),
+        sheets.significance(outcomes, filters),
+        sheets.table_3(outcomes, fusion),
+        sheets.figure_3(fusion),
+        sheets.table_4(),
+    ]
+    return Results("Low-level aggregation", published.SOURCE, tables, _warnings(study, roles, plan))
+
+
+def _announce(study: Study, trials: Sequence[Trial]) -> None:
+    # Imported only now that the recipes have checked for PyTorch.
+    from maskspeech.experiments.lla.estimate import duration_text, estimated_seconds
+
+    if left := [trial for trial in trials if not study.is_measured(trial.name, trial.key)]:
+        duration = duration_text(estimated_seconds(left, study.device))
+        _log.info("%d of %d trials are left: about %s on this machine.", len(left), len(trials), duration)
+
+
+def _save_fusion(study: Study, trials: Sequence[Trial]) -> None:
+    models = [study.model(trial) for trial in trials]
+    training = {"fused": [{"seed": m.manifest["seed"], **m.manifest["training"]} for m in models]}
+    scorer = FusionScorer([model.scorer for model in models], "and")
+    fused = replace(models[0], scorer=scorer, manifest={**models[0].manifest, "training": training})
+    save_model(fused, study.folder / FUSED_MODEL)
+
+
+def _warnings(study: Study, roles: Roles, plan: Mapping[str, Sequence[Trial]]) -> list[str]:
+    warnings = [
+        f"columns marked {sheets.SELECTED} include the validation half, which chose the epochs and the best "
+        "trials; the test half chose nothing, and is the figure to quote",
+        f"± is the standard deviation over {len(plan[LLD])} trials on one split; other speakers would move "
+        "the scores further, as the intervals of Table 3 show",
+    ]
+    if study.scale == "small":
+        warnings.append("this is the small scale: a narrower network and a shorter training than the paper's")
+    if not roles.by_speaker:
+        warnings.append(
+            "speaker ids are missing, so the two halves may share speakers, and intervals may be too narrow"
+        )
+    return warnings

@@ -1,0 +1,187 @@
+"""The paper's tables and figures, from the outcomes of the trials."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from maskspeech.audio import RATE
+from maskspeech.corpus.items import LABELS
+from maskspeech.experiments.anova import anova
+from maskspeech.experiments.lla import drawings, published
+from maskspeech.experiments.lla.outcomes import Outcome, Part
+from maskspeech.experiments.lla.protocol import HALF_FILTERS, LLD, MFCC, PLP, QUARTER_FILTERS, VAD
+from maskspeech.experiments.results import Cell, Column, Sheet, Spread
+from maskspeech.features.sets import feature_set
+from maskspeech.model.frame_network import AGGREGATIONS
+from maskspeech.report.page import picture
+
+Outcomes = Mapping[str, Sequence[Outcome]]  # by condition
+
+SELECTED = "*"
+_HEADINGS: dict[Part, str] = {
+    "validation": f"Validation{SELECTED}",
+    "test": "Test",
+    "devel": f"Devel{SELECTED}",
+}
+_HALVES: tuple[Part, ...] = ("validation", "test")
+_FEATURES = {LLD: "ComParE", MFCC: "MFCC", PLP: "PLP"}
+_WIDTHS = (LLD, HALF_FILTERS, QUARTER_FILTERS)
+_LEVELS = {"chunk": Outcome.chunk_uar, "frame": Outcome.frame_uar}
+
+
+def ranking(trials: Sequence[Outcome]) -> list[int]:
+    """The best on validation first."""
+    return sorted(range(len(trials)), key=lambda index: -trials[index].chunk_uar("validation"))
+
+
+def table_1(outcomes: Outcomes) -> Sheet:
+    rows: list[list[Cell]] = [
+        [
+            f"{name}, {'majority vote' if aggregation == 'vote' else 'mean softmax'}",
+            *(Spread.of([each.chunk_uar(part, aggregation) for each in outcomes[key]]) for part in _HALVES),
+            *published.TABLE_1[key, aggregation],
+        ]
+        for key, name in {LLD: "All frames", VAD: "VAD"}.items()
+        for aggregation in AGGREGATIONS
+    ]
+    return Sheet(
+        "table-1",
+        "Table 1. Chunk UAR in %, by aggregation and VAD",
+        [Column("Approach"), *_uar_columns(_HALVES)],
+        rows,
+        "Both aggregations use the same networks, whose epochs the vote chose.",
+    )
+
+
+def figure_2(outcomes: Outcomes, filters: Mapping[str, int]) -> Sheet:
+    ours = {
+        key: [Spread.of([each.chunk_uar(part) for each in outcomes[key]]) for part in _HALVES]
+        for key in _WIDTHS
+    }
+    quoted = {LLD: published.TABLE_1[LLD, "vote"]}
+    series = {f"{filters[key]} filters": spreads for key, spreads in ours.items()}
+    draw = partial(drawings.spreads, [_HEADINGS[part] for part in _HALVES], series)
+    return Sheet(
+        "figure-2",
+        "Figure 2. Chunk UAR in %, by the number of filters",
+        [Column("Filters"), *_uar_columns(_HALVES)],
+        [[str(filters[key]), *ours[key], *quoted.get(key, (None, None))] for key in _WIDTHS],
+        "The published row is for 512 filters. For 256 and 128 the paper has only a plot.",
+        [picture(draw, "Our chunk UAR: mean and standard deviation over the trials.", wide=True)],
+    )
+
+
+def table_2(outcomes: Outcomes) -> Sheet:
+    rows: list[list[Cell]] = [
+        [
+            f"{name}, {level}",
+            *(Spread.of([uar(each, part) for each in outcomes[key]]) for part in _HEADINGS),
+            *published.TABLE_2[level, key],
+        ]
+        for level, uar in _LEVELS.items()
+        for key, name in _FEATURES.items()
+    ]
+    columns = [Column("Features, level"), *_uar_columns(list(_HEADINGS))]
+    return Sheet("table-2", "Table 2. Chunk and frame UAR in %, by features", columns, rows)
+
+
+def significance(outcomes: Outcomes, filters: Mapping[str, int]) -> Sheet:
+    factors = [
+        ("Filters", {key: str(filters[key]) for key in _WIDTHS}, "chunk", published.FILTERS_P),
+        *(("Features", _FEATURES, level, published.FEATURES_P) for level in _LEVELS),
+    ]
+    rows: list[list[Cell]] = []
+    for factor, names, level, claimed in factors:
+        uar, label = _LEVELS[level], f"{factor}, {level} UAR"
+        result = anova({name: [uar(each, "test") for each in outcomes[key]] for key, name in names.items()})
+        rows.append([label, "all three (ANOVA)", None, result.overall.f, result.overall.p, None])
+        for (first, second), (difference, test) in result.pairs.items():
+            quoted = claimed if first == names[LLD] else None
+            rows.append([label, f"{first} against {second}", difference, test.f, test.p, quoted])
+    numbers = [
+        Column("Difference"),
+        Column("F", digits=2),
+        Column("p", digits=4),
+        Column("p", published=True),
+    ]
+    return Sheet(
+        "anova",
+        "One-way ANOVA and Scheffé's test, on the test half",
+        [Column("Factor"), Column("Comparison"), *numbers],
+        rows,
+        f"F has {result.degrees[0]} and {result.degrees[1]} degrees of freedom, and is absent where trials do "
+        "not vary. The tests weigh a difference against the randomness of training, not of speakers.",
+        text_columns=2,
+    )
+
+
+def table_3(outcomes: Outcomes, fusion: Outcome) -> Sheet:
+    def row(name: str, outcome: Outcome, quoted: float) -> list[Cell]:
+        low, high = outcome.interval("test") or (None, None)
+        return [name, outcome.chunk_uar("devel"), outcome.chunk_uar("test"), low, high, quoted]
+
+    best = {
+        key: row(f"LLA, {name}, best trial", outcomes[key][ranking(outcomes[key])[0]], published.BEST[key])
+        for key, name in _FEATURES.items()
+    }
+    parts: tuple[Part, ...] = ("devel", "test")
+    average = [float(np.mean([each.chunk_uar(part) for each in outcomes[LLD]])) for part in parts]
+    rows: list[list[Cell]] = [
+        [name, None, None, None, None, uar] for name, uar in published.BASELINES.items()
+    ]
+    rows += [best[MFCC], best[PLP], ["LLA, ComParE, average", *average, None, None, published.AVERAGE]]
+    rows += [best[LLD], row("LLA, ComParE, AND fusion", fusion, published.FUSION)]
+    ours = ["Approach", _HEADINGS["devel"], "Test", "Test, 95 % from", "Test, 95 % to"]
+    return Sheet(
+        "table-3",
+        "Table 3. The best chunk UAR in %",
+        [*map(Column, ours), Column("devel", published=True)],
+        rows,
+        "The best trials are the best on validation. The other approaches were not run here.",
+    )
+
+
+def figure_3(fusion: Outcome) -> Sheet:
+    ours = fusion.confusion("devel")
+    matrices = np.array(
+        [ours, fusion.confusion("test"), published.FUSION_CONFUSION, published.RESNET50_CONFUSION]
+    )
+    rows: list[list[Cell]] = [
+        [LABELS[truth], LABELS[called], *matrices[:, truth, called].tolist()]
+        for truth, called in np.ndindex(2, 2)
+    ]
+    columns = [Column(f"Fusion, devel{SELECTED}", digits=0), Column("Fusion, test", digits=0)]
+    columns += [Column(f"{name}, devel", published=True, digits=0) for name in ("fusion", "ResNet50")]
+    return Sheet(
+        "figure-3",
+        "Figure 3. Confusions, in chunks",
+        [Column("Truth"), Column("Called"), *columns],
+        rows,
+        pictures=[
+            picture(partial(drawings.confusion, ours), f"Our AND fusion on devel{SELECTED}."),
+            picture(
+                partial(drawings.confusion, published.FUSION_CONFUSION), "Published: the fusion on MASC."
+            ),
+        ],
+        text_columns=2,
+    )
+
+
+def table_4() -> Sheet:
+    descriptors = feature_set("compare130")
+    static = sum("_de" not in column for column in descriptors.columns)
+    rows: list[list[Cell]] = [[name, None, count] for name, count in published.PRETRAINED.items()]
+    rows.append(["Raw speech", RATE, published.RAW_SPEECH])
+    rows.append(["LLA, ComParE", round(static / descriptors.hop_seconds), published.DESCRIPTORS])
+    return Sheet(
+        "table-4",
+        "Table 4. Values to transmit for a second of speech",
+        [Column("Approach"), Column("Values", digits=0), Column("values", published=True, digits=0)],
+        rows,
+        f"{static} static descriptors a frame, from which the receiver derives the deltas.",
+    )
+
+
+def _uar_columns(parts: Sequence[Part]) -> list[Column]:
+    return [*(Column(_HEADINGS[part]) for part in parts), *(Column(part, published=True) for part in parts)]

@@ -1,0 +1,32 @@
+"""The experiments by name. Each is a module with a function `run(study) -> Results`."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from maskspeech.corpus.load import load_corpora
+from maskspeech.errors import UsageError
+from maskspeech.experiments.results import PAGE, Results, write_results
+from maskspeech.experiments.study import Scale, Study
+from maskspeech.report.page import require_reports
+from maskspeech.storage import check_writable
+
+_EXPERIMENTS = {
+    "lla": "maskspeech.experiments.lla.run",
+}
+
+
+def reproduce(
+    name: str, paths: Sequence[Path], folder: Path, scale: Scale, seed: int, device: str
+) -> tuple[Results, Study]:
+    """Runs what `folder` does not hold yet, and writes the tables there."""
+    if name.lower() not in _EXPERIMENTS:
+        raise UsageError(f"there is no experiment {name!r}; choose from {', '.join(_EXPERIMENTS)}")
+    require_reports()
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file; give a folder for the results")
+    study = Study(tuple(paths), load_corpora(paths), folder, scale, seed, device)
+    check_writable(folder / PAGE)
+    results = import_module(_EXPERIMENTS[name.lower()]).run(study)
+    write_results(results, study)
+    return results, study

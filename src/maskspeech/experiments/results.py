@@ -1,0 +1,120 @@
+"""What an experiment gives back, written as one page and a CSV file for each table."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Self
+
+import numpy as np
+
+from maskspeech.evaluation.scores import SIMULATED_WARNING
+from maskspeech.experiments.study import Study
+from maskspeech.report.inspection import corpus_facts
+from maskspeech.report.page import Picture, write_page
+from maskspeech.report.tables import Table, facts_table
+from maskspeech.storage import spreadsheet_text, write_text
+
+PAGE = "index.html"
+_ABSENT = "–"
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Mean ± standard deviation over trials."""
+
+    mean: float
+    deviation: float | None
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> Self:
+        return cls(float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else None)
+
+
+Cell = str | float | Spread | None
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    published: bool = False  # a paper's figures, not ours
+    digits: int = 1
+
+    @property
+    def heading(self) -> str:
+        return f"Published: {self.name}" if self.published else self.name
+
+    def text(self, cell: Cell) -> str:
+        """
+        >>> Column("UAR").text(Spread.of([60, 61, 65])), Column("UAR").text(None)
+        ('62.0 ± 2.6', '–')
+        """
+        if isinstance(cell, Spread):
+            return " ± ".join(self.text(part) for part in (cell.mean, cell.deviation) if part is not None)
+        return _ABSENT if cell is None else cell if isinstance(cell, str) else f"{cell:,.{self.digits}f}"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str  # of its CSV file
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+    pictures: Sequence[Picture] = ()
+    text_columns: int = 1
+
+    def table(self, simulated: bool) -> Table:
+        rows = [[col.text(cell) for col, cell in zip(self.columns, row, strict=True)] for row in self.rows]
+        title = f"{self.title} (ours on simulated masks)" if simulated else self.title
+        return Table(title, [column.heading for column in self.columns], rows, self.text_columns)
+
+
+@dataclass(frozen=True)
+class Results:
+    title: str
+    source: str  # the paper, and the corpus of its published figures
+    sheets: Sequence[Sheet]
+    warnings: Sequence[str] = ()
+
+
+def warnings_of(results: Results, study: Study) -> list[str]:
+    return [*([SIMULATED_WARNING] if study.corpus.simulated else []), *results.warnings]
+
+
+def write_results(results: Results, study: Study) -> None:
+    corpus = study.corpus
+    for sheet in results.sheets:
+        write_text(study.folder / f"{sheet.name}.csv", _csv(sheet, corpus.simulated))
+    facts = {"Corpus": corpus.name, **corpus_facts(corpus), "Scale": study.scale, "Seed": str(study.seed)}
+    write_page(
+        study.folder / PAGE,
+        "reproduction.html",
+        f"{results.title}, on {corpus.name}",
+        source=results.source,
+        warnings=warnings_of(results, study),
+        sheets=[(sheet, sheet.table(corpus.simulated)) for sheet in results.sheets],
+        provenance=facts_table("This run", facts | {"maskspeech": version("maskspeech")}),
+    )
+
+
+def _csv(sheet: Sheet, simulated: bool) -> str:
+    """Numbers stay numbers, so a standard deviation has a column of its own."""
+    columns: list[list[object]] = []
+    for index, column in enumerate(sheet.columns):
+        cells = [row[index] for row in sheet.rows]
+        columns.append([column.heading, *(cell.mean if isinstance(cell, Spread) else cell for cell in cells)])
+        if any(isinstance(cell, Spread) for cell in cells):
+            deviations = (cell.deviation if isinstance(cell, Spread) else None for cell in cells)
+            columns.append([f"{column.heading}, SD", *deviations])
+    columns.append(["Our masks", *["simulated" if simulated else "not stated"] * len(sheet.rows)])
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_csv_cell, row) for row in zip(*columns, strict=True))
+    return text.getvalue()
+
+
+def _csv_cell(cell: object) -> object:
+    if isinstance(cell, str):
+        return spreadsheet_text(cell)
+    return f"{cell:.6g}" if isinstance(cell, float) else cell

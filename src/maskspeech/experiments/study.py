@@ -1,0 +1,87 @@
+"""What an experiment is given: corpora, a scale, and a folder in which finished work is kept."""
+
+import glob
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from maskspeech.corpus.items import Corpus
+from maskspeech.corpus.splits import Roles
+from maskspeech.errors import ModelError
+from maskspeech.features.sets import FEATURE_NAMES, feature_set
+from maskspeech.model.file import Model, load_model, save_model
+from maskspeech.training.recipe import Recipe
+from maskspeech.training.resume import Arrays, digest, items_digest, keep, take_up
+from maskspeech.training.train import Options, fit_model
+
+Scale = Literal["small", "paper"]
+
+_KEY_DIGITS = 12
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One training run."""
+
+    name: str  # of its files
+    recipe: Recipe
+    roles: Roles
+    seed: int
+
+    @property
+    def key(self) -> str:
+        """Changes with anything that the trial's results rest on. Reads the audio files."""
+        settings = self.recipe.settings.model_dump(mode="json")
+        versions = [feature_set(value).version for value in settings.values() if value in FEATURE_NAMES]
+        sides = [items_digest(items) for items in (self.roles.fit, self.roles.select, self.roles.test)]
+        return digest(self.recipe.common.scorer, settings, versions, sides, self.seed)
+
+
+@dataclass(frozen=True)
+class Study:
+    """A file's name holds its key, so work on other data or settings is neither taken up nor overwritten."""
+
+    paths: tuple[Path, ...]
+    corpus: Corpus  # those of `paths`, merged
+    folder: Path
+    scale: Scale = "small"
+    seed: int = 0
+    device: str = "auto"
+
+    def model(self, trial: Trial, corpus: Corpus | None = None) -> Model:
+        """Trained, resumed or read back. `corpus` is the trial's own, where that is not the merged one."""
+        path = self._path(trial.name, trial.key, "model")
+        if path.exists():
+            try:
+                return load_model(path)
+            except ModelError as error:
+                _log.warning("%s; it is trained again", error)
+        checkpoint = path.with_suffix(".checkpoint")
+        options = Options(trial.seed, self.device, checkpoint=checkpoint)
+        model = fit_model(trial.recipe, corpus or self.corpus, trial.roles, options)
+        save_model(model, path)
+        checkpoint.unlink(missing_ok=True)
+        return model
+
+    def measured(self, name: str, key: str, measure: Callable[[], Arrays]) -> Arrays:
+        """The arrays of `measure`, which runs only if no earlier run with this `key` has finished it."""
+        path = self._path(name, key, "npz")
+        if (arrays := take_up(path, key)) is not None:
+            _log.info("%s: finished earlier", name)
+            return arrays
+        if set(path.parent.glob(f"{glob.escape(name)}.*.npz")) - {path}:
+            _log.warning("%s was run on other data or settings, so it runs again; the old files stay", name)
+        _log.info("%s: running", name)
+        arrays = measure()
+        keep(path, key, arrays)
+        return arrays
+
+    def is_measured(self, name: str, key: str) -> bool:
+        return self._path(name, key, "npz").exists()
+
+    def _path(self, name: str, key: str, suffix: str) -> Path:
+        return self.folder / "trials" / f"{name}.{key[:_KEY_DIGITS]}.{suffix}"

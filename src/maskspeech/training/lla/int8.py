@@ -1,0 +1,53 @@
+"""The network in 8-bit integers.
+
+The ranges are fixed on training frames. Taken from each batch, they would make a chunk's score depend on its
+neighbours.
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
+
+from maskspeech.audio import Samples
+
+_FRAMES_PER_RANGE = 256
+
+
+class _Batches(CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, frames: Samples) -> None:
+        self._batches = iter(np.array_split(frames, -(-len(frames) // _FRAMES_PER_RANGE)))
+
+    def get_next(self) -> dict[str, Samples] | None:
+        return next(({"input": batch} for batch in self._batches), None)
+
+
+def quantised(graph: bytes, frames: Samples) -> bytes:
+    """Only the hidden layers: they hold nearly all the work, and z-scores have tails too long for 8 bits."""
+    model = onnx.load_from_string(graph)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "int8.onnx")
+        quantize_static(
+            model,
+            path,
+            _Batches(frames),
+            QuantFormat.QOperator,
+            nodes_to_exclude=[
+                n.name
+                for n in model.graph.node
+                if "convolution" in n.name or "output" in n.name or "relu0" in n.name
+            ],
+            op_types_to_quantize=["Gemm", "Relu"],
+            per_channel=True,
+            reduce_range=True,  # without VNNI, sums of 8-bit weights saturate
+            activation_type=QuantType.QUInt8,
+            weight_type=QuantType.QInt8,
+            extra_options={"CalibMovingAverage": True},  # so that one odd frame does not coarsen all steps
+        )
+        return path.read_bytes()
+
+
+def is_quantised(graph: bytes) -> bool:
+    return any(node.op_type == "QuantizeLinear" for node in onnx.load_from_string(graph).graph.node)
