@@ -61,7 +61,7 @@ def recorded(samples, rng):
 
 
 def clip_outcomes(detector, speech, masks, rng):
-    """(masked, blind result, referenced result) for each clip. Its reference is the speech that follows it."""
+    """(masked, blind result, referenced result) for each clip, whose reference is what follows it."""
     for number in range(CLIPS_PER_SPEAKER):
         rolled = np.roll(speech, -rng.integers(len(speech)))
         masked = number % 2 == 1
@@ -99,10 +99,10 @@ def report(title, rows):
     counts = metrics.confusion_by_group(masked, says_mask, speakers)
     low, high = uar_interval(counts)
     clear, mask = metrics.recalls(counts.sum(axis=0))
-    by_folder = ", ".join(
-        f"{name} {100 * metrics.uar(metrics.confusion(masked[folders == name], says_mask[folders == name])):.1f}"
-        for name in np.unique(folders)
+    folder_counts = zip(
+        np.unique(folders), metrics.confusion_by_group(masked, says_mask, folders), strict=True
     )
+    by_folder = ", ".join(f"{name} {100 * metrics.uar(own):.1f}" for name, own in folder_counts)
     print(
         f"{title}: UAR {50 * (clear + mask):.1f} % ({100 * low:.1f} to {100 * high:.1f}), n {len(rows)}, "
         f"false alarms {100 * (1 - clear):.1f} %, misses {100 * (1 - mask):.1f} %, "

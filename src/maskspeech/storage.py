@@ -1,6 +1,6 @@
 """Files that are written whole or not at all."""
 
-import secrets
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,7 +22,7 @@ def check_writable(path: Path) -> None:
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which replaces `path` only if the block ends without an error."""
     check_writable(path)
-    scratch = path.with_name(f".{secrets.token_hex(8)}.partial")
+    scratch = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         yield scratch
         scratch.replace(path)

@@ -4,14 +4,15 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, groupby
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
 from av.container import InputContainer
 
-from maskspeech.audio.samples import Samples, to_mono
+from maskspeech.audio.samples import BLOCK_SAMPLES, Samples, to_mono
 from maskspeech.errors import AudioError
 
 # FFmpeg sees an open file, may open nothing else, and knows only formats that hold their own sound.
@@ -19,6 +20,8 @@ _OPEN_OPTIONS = {
     "protocol_whitelist": "none",
     "format_whitelist": "wav,w64,flac,aiff,au,caf,nistsphere,wv,mp3,mov,aac,ogg,asf,amr,ac3,"
     "matroska,avi,mpeg,mpegts,flv",
+    "max_size": "32768",  # bytes in a packet of WAV
+    "max_probe_packets": "1",  # searching a WAV for other formats inside it would take longer than scoring it
 }
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 _UNKNOWN_RIFF_SIZE = 0x7FFF0000  # from here up, what programs write when they stream to a pipe
@@ -49,27 +52,33 @@ class AudioFile:
             return float(self._stream.duration * self._stream.time_base)
         return self._container.duration / av.time_base if self._container.duration else None
 
-    def frames(self) -> Iterator[tuple[Samples, int]]:
+    def blocks(self) -> Iterator[tuple[Samples, int]]:
         """Mono samples with their rate, as far as the file decodes. Sets `damaged` if that is not all."""
         seconds = 0.0
         try:
-            for packet in self._container.demux(self._stream):
-                for frame in self._decode(packet):
-                    seconds += frame.samples / frame.sample_rate
-                    yield _mono(frame), frame.sample_rate
+            for (sample_format, _, rate), frames in groupby(self._frames(), _kind):
+                # Codecs give a few ms at a time; FFmpeg joins these far faster than Python would.
+                joiner = av.AudioResampler(av.AudioFormat(sample_format).packed, frame_size=BLOCK_SAMPLES)
+                for frame in chain(frames, [None]):
+                    for block in joiner.resample(frame):
+                        seconds += block.samples / rate
+                        yield _mono(block), rate
         except av.FFmpegError:
             self.damaged = True
-        # Raw AAC and MP3 without a header state only a guess from the bit rate.
-        exact = self._container.format.name not in ("aac", "mp3")
+        # Raw AAC states only a guess from the bit rate; so does MP3 without the header that gives its delay.
+        exact = self._container.format.name not in ("aac", "mp3") or self._stream.start_time
         if exact and seconds < 0.99 * (self.stated_seconds or 0) - _CODEC_PADDING_SECONDS:
             self.damaged = True
 
-    def _decode(self, packet: "av.Packet[av.AudioStream]") -> list[av.AudioFrame]:
+    def _frames(self) -> Iterator[av.AudioFrame]:
         try:
-            return packet.decode()
+            for packet in self._container.demux(self._stream):
+                try:
+                    yield from packet.decode()
+                except av.FFmpegError:
+                    self.damaged = True
         except av.FFmpegError:
             self.damaged = True
-            return []
 
 
 @contextmanager
@@ -103,7 +112,7 @@ def _open_local(name: str) -> BinaryIO:
 
 
 def _ends_early(file: BinaryIO) -> bool:
-    """FFmpeg takes the length of WAV, Ogg and MP3 from what is there, and so hides a cut."""
+    """FFmpeg takes the length of WAV and Ogg from what is there, and so hides a cut."""
     head = file.read(10)
     size = file.seek(0, os.SEEK_END)
     if head.startswith(b"RIFF"):
@@ -115,11 +124,12 @@ def _ends_early(file: BinaryIO) -> bool:
     return False
 
 
+def _kind(frame: av.AudioFrame) -> tuple[str, str, int]:
+    return frame.format.name, frame.layout.name, frame.sample_rate
+
+
 def _mono(frame: av.AudioFrame) -> Samples:
-    # Read from the planes, since `to_ndarray` lacks 64-bit integers.
-    sample_type = _SAMPLE_TYPES[frame.format.packed.name]
-    channels = frame.layout.nb_channels
-    if frame.format.is_planar and channels > 1:
-        (frame,) = av.AudioResampler(frame.format.packed).resample(frame)
-    interleaved = np.frombuffer(frame.planes[0], sample_type, frame.samples * channels)
+    # Read from the plane, since `to_ndarray` lacks 64-bit integers.
+    plane, channels = cast(bytes, frame.planes[0]), frame.layout.nb_channels
+    interleaved = np.frombuffer(plane, _SAMPLE_TYPES[frame.format.name], frame.samples * channels)
     return to_mono(interleaved.reshape(-1, channels).T)

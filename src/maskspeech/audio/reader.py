@@ -1,7 +1,7 @@
 """One reader for files and arrays."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 from numbers import Real
 from operator import itemgetter
@@ -11,14 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from maskspeech.audio.container import open_audio
-from maskspeech.audio.samples import RATE, Resampler, Samples, to_mono
+from maskspeech.audio.samples import BLOCK_SAMPLES, RATE, Resampler, Samples, to_mono
 from maskspeech.errors import AudioError
 
 Source = str | os.PathLike[str] | tuple[ArrayLike, int]
 
 LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
 MOST_ARRAY_CHANNELS = 64
-_BLOCK_SAMPLES = 1 << 16
 
 
 class Recording:
@@ -46,13 +45,13 @@ class Recording:
     def blocks(self, rate: int = RATE) -> Iterator[Samples]:
         self.warnings = []
         empty = True
-        for source_rate, frames in groupby(self._frames(), key=itemgetter(1)):
+        for source_rate, blocks in groupby(self._source_blocks(), key=itemgetter(1)):
             if not LOWEST_RATE <= source_rate <= HIGHEST_RATE:
                 raise AudioError(
                     f"{self.name} has a rate of {source_rate} Hz, outside {LOWEST_RATE} to {HIGHEST_RATE} Hz"
                 )
             resampler = Resampler(source_rate, rate)
-            for block in _joined(samples for samples, _ in frames):
+            for block, _ in blocks:
                 empty = False
                 yield from resampler.push(self._finite(block))
             yield from resampler.flush()
@@ -62,14 +61,14 @@ class Recording:
     def read(self, rate: int = RATE) -> Samples:
         return np.concatenate(list(self.blocks(rate)))
 
-    def _frames(self) -> Iterator[tuple[Samples, int]]:
+    def _source_blocks(self) -> Iterator[tuple[Samples, int]]:
         if self._array:
             channels, rate = self._array
-            for start in range(0, channels.shape[1], _BLOCK_SAMPLES):
-                yield to_mono(channels[:, start : start + _BLOCK_SAMPLES]), rate
+            for start in range(0, channels.shape[1], BLOCK_SAMPLES):
+                yield to_mono(channels[:, start : start + BLOCK_SAMPLES]), rate
             return
         with open_audio(self.name) as file:
-            yield from file.frames()
+            yield from file.blocks()
             if file.damaged:
                 self.warnings.append("the file is truncated or damaged; only what decodes was used")
 
@@ -85,19 +84,6 @@ class Recording:
 def read(source: Source, rate: int = RATE) -> Samples:
     """All of a recording in memory."""
     return Recording(source).read(rate)
-
-
-def _joined(pieces: Iterable[Samples]) -> Iterator[Samples]:
-    held: list[Samples] = []
-    count = 0
-    for piece in pieces:
-        held.append(piece)
-        count += len(piece)
-        if count >= _BLOCK_SAMPLES:
-            yield np.concatenate(held)
-            held, count = [], 0
-    if count:
-        yield np.concatenate(held)
 
 
 def _checked_array(source: object) -> tuple[NDArray[np.generic], int]:

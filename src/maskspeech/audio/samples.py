@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 RATE = 16_000
+BLOCK_SAMPLES = 1 << 16
 Samples = NDArray[np.float32]
 
 # FFmpeg's default filter of 32 taps droops below 7 kHz, which looks like a mask.

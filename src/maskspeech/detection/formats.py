@@ -40,7 +40,10 @@ def _textgrid(result: Result) -> str:
     from praatio.utilities.textgrid_io import getTextgridAsStr
 
     extent = {"xmin": 0.0, "xmax": result.duration}
-    texts = {"mask": [s.label for s in result.segments], "p_mask": [_p_mask(s) for s in result.segments]}
+    texts: dict[str, list[str]] = {
+        "mask": [s.label for s in result.segments],
+        "p_mask": [_p_mask(s) for s in result.segments],
+    }
     tiers = [
         {"class": "IntervalTier", "name": name, **extent}
         | {"entries": [(s.start, s.end, text) for s, text in zip(result.segments, column, strict=True)]}

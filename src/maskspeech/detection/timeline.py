@@ -105,8 +105,8 @@ class Timeline:
         if narrow := [stretch for stretch in spoken if stretch.bandwidth_hz < FULL_HZ]:
             where = "the speech" if len(narrow) == len(spoken) else f"the speech from {narrow[0].start} s"
             warnings.append(
-                f"{where} has nothing above about {narrow[0].bandwidth_hz / 1000:g} kHz, as in telephone-band "
-                "audio; the cue for a mask lies from 4 to 7 kHz, so the verdict is uncertain"
+                f"{where} has nothing above about {narrow[0].bandwidth_hz / 1000:g} kHz, as in telephone-"
+                "band audio; the cue for a mask lies from 4 to 7 kHz, so the verdict is uncertain"
             )
         if self.heard.duration < THINNEST_SPEECH_SECONDS:
             warnings.append("the recording is too short to judge; give it a few seconds of speech")

@@ -24,12 +24,14 @@ def power_spectra(chunks: Samples) -> Samples:
     """(n, 16000) → (n, 49, bins up to 7 kHz)."""
     frames = sliding_window_view(chunks, FRAME, axis=1)[:, ::HOP] * _WINDOW
     # With a norm NumPy stays in single precision, which is three times as fast.
-    spectra = np.fft.rfft(frames, norm="forward")[..., : _EDGE_BINS[-1]]
-    return spectra.real**2 + spectra.imag**2
+    spectra = np.fft.rfft(frames, norm="forward").view(np.float32)
+    spectra *= spectra
+    return spectra[..., 0 : 2 * _EDGE_BINS[-1] : 2] + spectra[..., 1 : 2 * _EDGE_BINS[-1] : 2]
 
 
 def band_power(spectra: Samples) -> Samples:
-    return np.add.reduceat(spectra, _EDGE_BINS[:-1], axis=-1) / np.diff(_EDGE_BINS).astype(np.float32)
+    sums = np.add.reduceat(spectra, _EDGE_BINS[:-1], axis=-1)
+    return np.divide(sums, np.diff(_EDGE_BINS), dtype=np.float32)
 
 
 def relative_db(power: Samples) -> Samples:
@@ -41,7 +43,7 @@ def relative_db(power: Samples) -> Samples:
 def bands(chunks: Samples) -> Samples:
     """(n, 16000) → (n, 49, 41): 40 bands in dB, then the speech gate's weight."""
     peak = np.abs(chunks).max(axis=1, keepdims=True)
-    spectra = power_spectra(chunks / np.where(peak > 0, peak, np.float32(1)))
+    spectra = power_spectra(np.divide(chunks, np.where(peak > 0, peak, 1), dtype=np.float32))
     return np.concatenate([relative_db(band_power(spectra)), speech_weights(spectra)[..., None]], axis=-1)
 
 

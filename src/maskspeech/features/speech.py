@@ -1,7 +1,6 @@
 """The speech gate: which frames of a chunk are speech. It is relative, so gain does not matter."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from maskspeech.audio import Samples
 
@@ -9,7 +8,7 @@ from maskspeech.audio import Samples
 _VOWEL_BINS = slice(6, 48)  # 190 to 1,500 Hz
 _HARMONIC_BINS = slice(3, 51)
 _PITCH_LAGS = np.arange(32, 230, 3)  # samples: 500 down to 70 Hz
-_SYLLABLE_FRAMES = 5  # 100 ms; anything much shorter is a click
+_NEARBY_FRAMES = 3
 # Each pair runs from no speech to speech. Ramps keep near-identical copies from flipping.
 _SWING_DB = (3.0, 20.0)
 _RIPPLE_DB = (2.6, 5.0)
@@ -37,8 +36,7 @@ def speech_weights(power: Samples) -> Samples:
     and if it has harmonics, which gusts and crackles lack.
     """
     level = 10 * np.log10(power[..., _VOWEL_BINS].sum(axis=-1) + _TINY)
-    syllables = np.sort(sliding_window_view(level, _SYLLABLE_FRAMES, axis=1), axis=-1)
-    sustained = syllables[..., _SYLLABLE_FRAMES // 2]
+    sustained = _median_of_five(level)  # over 100 ms; anything much shorter is a click
     peak = sustained.max(axis=1, keepdims=True)
     swing = _ramp(peak - sustained.min(axis=1, keepdims=True), *_SWING_DB)
 
@@ -48,10 +46,21 @@ def speech_weights(power: Samples) -> Samples:
     ripple = (held @ _COMBS).max(axis=(1, 2))[:, None]
 
     # The quiet consonants next to a vowel are speech too.
-    nearby = sliding_window_view(np.pad(level, ((0, 0), (3, 3)), mode="edge"), 7, axis=1).max(axis=-1)
+    nearby = level.copy()
+    for step in range(1, _NEARBY_FRAMES + 1):
+        np.maximum(nearby[:, step:], level[:, :-step], out=nearby[:, step:])
+        np.maximum(nearby[:, :-step], level[:, step:], out=nearby[:, :-step])
     return _ramp(swing * _ramp(ripple, *_RIPPLE_DB), *_SWING_TIMES_RIPPLE) * _ramp(
         peak - nearby, *_BELOW_PEAK_DB
     )
+
+
+def _median_of_five(level: Samples) -> Samples:
+    """Running, along the frames; many times as fast as sorting each window."""
+    a, b, c, d, e = (level[:, start : level.shape[1] - 4 + start] for start in range(5))
+    low = np.maximum(np.minimum(a, b), np.minimum(c, d))
+    high = np.minimum(np.maximum(a, b), np.maximum(c, d))
+    return np.clip(e, np.minimum(low, high), np.maximum(low, high))
 
 
 def _ramp(values: Samples, zero_at: float, one_at: float) -> Samples:

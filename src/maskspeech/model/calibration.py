@@ -31,4 +31,4 @@ class Calibrator:
     ) -> NDArray[np.float64]:
         shortness = self.short_speech / (1 + np.asarray(seconds, np.float64))
         shortness = shortness + self.short_reference / (1 + np.asarray(reference_seconds, np.float64))
-        return np.exp(self.log_scale - shortness) * score + self.bias
+        return np.exp(self.log_scale - shortness) * np.asarray(score, np.float64) + self.bias

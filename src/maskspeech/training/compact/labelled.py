@@ -72,7 +72,7 @@ class LabelledExamples:
 
     def _reference(self, index: int, rng: np.random.Generator) -> Rows:
         item = self._items[index]
-        length = rng.integers(SHORTEST_REFERENCE, LONGEST_REFERENCE + 1)
+        length = int(rng.integers(SHORTEST_REFERENCE, LONGEST_REFERENCE + 1))
         if item.reference:
             rows = self._given[item.reference]
             return rows[rng.integers(max(1, len(rows) - length + 1)) :][:length]

@@ -1,0 +1,129 @@
+import csv
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import run, succeed
+from matplotlib.image import imread
+from praatio import textgrid
+from voices import RATE, voice, write_wav
+
+
+@pytest.fixture
+def talk(tmp_path):
+    """4 s of speech, 4 s of silence and 2.5 s of speech."""
+    return write_wav(tmp_path / "my talk.wav", np.concatenate([voice(4), np.zeros(4 * RATE), voice(2.5, 1)]))
+
+
+def segments_of(path):
+    return succeed("detect", path, "--format", "json").lines[0]["segments"]
+
+
+def test_bad_files_fail_alone(talk, monkeypatch):
+    monkeypatch.chdir(talk.parent)
+    Path("empty.wav").touch()
+    Path("text.mp3").write_text("not audio\n" * 50)
+    Path("bare").mkdir()
+    result = run("detect", "empty.wav", "./my talk.wav", "text.mp3", "gone.wav", "bare", "--format", "json")
+    empty, good, text, gone, bare = result.lines
+    assert result.code == 1
+    assert list(good) == ["file", "label", "p_mask", "duration", "speech_seconds", "warnings", "segments"]
+    assert (good["file"], good["duration"]) == ("./my talk.wav", 10.5)
+    assert empty == {"file": "empty.wav", "error": "empty.wav is empty"}
+    assert "text.mp3 is not audio" in text["error"]
+    assert (gone["error"], bare["error"]) == ("gone.wav does not exist", "bare holds no audio files")
+
+
+def test_two_jobs_give_what_one_gives(tmp_path):
+    for seed in range(4):
+        write_wav(tmp_path / "talks" / f"{seed}.wav", voice(2, seed))
+    reference = write_wav(tmp_path / "reference.wav", voice(5))
+    call = ("detect", tmp_path / "talks", "--reference", reference, "--format", "json")
+    assert len(succeed(*call).lines) == 4
+    assert succeed(*call, "--jobs", 2).out == succeed(*call).out
+
+
+def test_the_default_output_is_a_timeline_that_admits_its_limits(talk):
+    result = succeed("detect", talk)
+    assert "0:04.0 to    0:08.0  . no-speech" in result.out
+    assert "not validated on real" in result.err
+
+
+def test_csv_keeps_a_name_from_becoming_a_formula(talk, monkeypatch):
+    monkeypatch.chdir(talk.parent)
+    expected = segments_of(talk)
+    talk.rename("=1+1,.wav")
+    rows = list(csv.DictReader(io.StringIO(succeed("detect", "=1+1,.wav", "--format", "csv").out)))
+    assert {row["file"] for row in rows} == {"'=1+1,.wav"}
+    assert [(float(row["end"]), row["label"]) for row in rows] == [(s["end"], s["label"]) for s in expected]
+
+
+def test_label_formats_hold_the_same_segments(talk, tmp_path):
+    expected = [(s["start"], s["end"], s["label"]) for s in segments_of(talk)]
+    out = {
+        name: succeed("detect", talk, "--format", name).out
+        for name in ("audacity", "textgrid", "rttm", "vtt")
+    }
+    assert [
+        (float(a), float(b), label) for a, b, label in map(str.split, out["audacity"].splitlines())
+    ] == expected
+    (tmp_path / "a.TextGrid").write_text(out["textgrid"])
+    tier = textgrid.openTextgrid(str(tmp_path / "a.TextGrid"), False).getTier("mask")
+    assert [tuple(entry) for entry in tier.entries] == expected
+    rttm = [line.split() for line in out["rttm"].splitlines()]
+    assert [(len(row), row[1], row[3], row[4]) for row in rttm] == [
+        (10, "my_talk", "0.000", "4.000"),
+        (10, "my_talk", "8.000", "2.500"),
+    ]
+    assert out["vtt"].startswith("WEBVTT\n\n00:00:00.000 --> 00:00:04.000\n")
+
+
+def test_the_plot_is_drawn_whatever_the_name(talk, tmp_path):
+    succeed("detect", talk.rename(tmp_path / r"$\oops$.wav"), "--plot", tmp_path / "new" / "a.png")
+    assert imread(tmp_path / "new" / "a.png").std() > 0.1
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--format", "xml"],
+        ["--reference-span", "ten"],
+        ["--threshold", "2"],
+        ["--plot", "a.wav"],
+        ["b.wav", "--format", "textgrid"],
+        ["--jobs", "0"],
+    ],
+)
+def test_a_wrong_call_exits_with_2(talk, arguments):
+    result = run("detect", talk, *arguments)
+    assert (result.code, result.out) == (2, "")
+
+
+def test_detect_imports_only_the_core(talk):
+    command = [sys.executable, "-X", "importtime", "-m", "maskspeech", "detect", talk]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
+    assert "onnxruntime" in imported
+    heavy = {"scipy", "numba", "pandas", "torch", "sklearn", "onnx", "matplotlib", "jinja2", "pyarrow"}
+    assert not imported & heavy
+
+
+def test_a_missing_extra_names_its_install_command(talk, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    result = run("detect", talk, "--plot", talk.with_suffix(".png"))
+    assert result.code == 1
+    assert (
+        result.err
+        == 'error: this needs matplotlib; in the maskspeech folder, run: pip install ".[analysis]"\n'
+    )
+
+
+def test_the_demo_finds_its_mask():
+    demo = Path(__file__).parents[2] / "demo" / "demo.py"
+    out = subprocess.run([sys.executable, demo], capture_output=True, text=True, check=True).stdout
+    truth, found = (line.split()[1] for line in out.splitlines() if line.startswith(("  truth", "  found")))
+    assert sum(a == b for a, b in zip(truth, found, strict=True)) > 0.8 * len(truth)
+    assert "synthetic" in out

@@ -1,0 +1,36 @@
+from itertools import pairwise
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from maskspeech.detection.smoother import SHORTEST_STRETCH, cut
+
+
+def cut_speech(log_odds):
+    return cut(np.array(log_odds, float), np.ones(len(log_odds), bool))
+
+
+def test_a_lasting_change_is_cut_where_it_happens():
+    assert cut_speech([-2] * 9 + [2] * 6 + [-2] * 5) == [(0, 9), (9, 15), (15, 20)]
+
+
+def test_one_odd_second_is_no_change_however_sure():
+    assert cut_speech([-1] * 9 + [50] + [-1] * 9) == [(0, 19)]
+
+
+def test_a_short_clip_is_never_cut():
+    assert cut_speech([-9] * 3 + [9] * 4) == [(0, 7)]
+
+
+def test_a_change_during_a_pause_is_put_in_its_middle():
+    speech = np.array([True] * 6 + [False] * 2 + [True] * 6)
+    assert cut(np.repeat([-3.0, 3.0], 7), speech) == [(0, 7), (7, 14)]
+
+
+@given(st.lists(st.floats(-9, 9), min_size=SHORTEST_STRETCH, max_size=60))
+def test_stretches_cover_everything_and_are_long_enough(log_odds):
+    stretches = cut_speech(log_odds)
+    assert (stretches[0][0], stretches[-1][1]) == (0, len(log_odds))
+    assert all(earlier[1] == later[0] for earlier, later in pairwise(stretches))
+    assert min(end - start for start, end in stretches) >= SHORTEST_STRETCH
