@@ -1,0 +1,1 @@
+"""The `generic`, `phonetic` and `clusters` systems."""

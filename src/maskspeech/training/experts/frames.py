@@ -1,0 +1,87 @@
+"""Labelled frames, which stay in the memory-mapped cache and are fetched by row."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+
+from maskspeech import progress
+from maskspeech.audio import Samples
+from maskspeech.corpus.cache import chunk_table
+from maskspeech.corpus.items import Item
+from maskspeech.evaluation.predict import SHORTEST_TAIL_SECONDS
+from maskspeech.model.experts import DESCRIPTORS, Indices, Router
+from maskspeech.model.scorer import Features
+
+T = TypeVar("T")
+_BATCH_FRAMES = 4096
+_CONSTANT_BELOW = 1e-7  # a spread this far under its mean is rounding
+
+
+@dataclass(frozen=True)
+class Frames:
+    features: Features
+    rows: Indices  # (frames,), counted through the chunks; whole chunks, in order
+    masked: NDArray[np.bool_]  # (frames,)
+
+    @classmethod
+    def of(cls, items: Sequence[Item], feature_names: Iterable[str], jobs: int) -> Self:
+        """An item's short tail is left out: it is mostly fill."""
+        table = chunk_table(items, feature_names, jobs)
+        chunks = np.flatnonzero(
+            (table.seconds >= SHORTEST_TAIL_SECONDS) | (np.diff(table.item, prepend=-1) > 0)
+        )
+        per_chunk = table.features[DESCRIPTORS].shape[1]
+        masked = np.array([item.label == "mask" for item in items])[table.item[chunks]]
+        rows = chunks[:, None] * per_chunk + np.arange(per_chunk)
+        return cls(table.features, rows.ravel(), masked.repeat(per_chunk))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def inputs(self, router: Router, chosen: Indices) -> Samples:
+        return router.inputs(self.features[DESCRIPTORS], self.rows[chosen])
+
+    def batches(self) -> list[Indices]:
+        return np.array_split(np.arange(len(self)), -(-len(self) // _BATCH_FRAMES))
+
+    def by_chunk(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values.reshape(-1, self.features[DESCRIPTORS].shape[1])
+
+    def class_weights(self) -> NDArray[np.float64]:
+        """For clear and mask, so that the two count equally, as they do in UAR."""
+        return len(self) / 2 / np.bincount(self.masked, minlength=2)
+
+    def routes(self, router: Router, jobs: int) -> Indices:
+        def of_batch(batch: Indices) -> Indices:
+            return router.routes(self.features, self.rows[batch], self.inputs(router, batch))
+
+        return np.concatenate(in_threads(of_batch, self.batches(), jobs, "Routing frames"))
+
+    def standardiser(self) -> Router:
+        """The router with one route, which gives these frames zero mean and unit variance."""
+        descriptors = self.features[DESCRIPTORS]
+        values = descriptors.reshape(-1, descriptors.shape[2])
+        batches = [self.rows[batch] for batch in self.batches()]
+        mean = np.sum([values[rows].sum(axis=0, dtype=np.float64) for rows in batches], axis=0) / len(self)
+        squares = np.sum([np.square(values[rows] - mean).sum(axis=0) for rows in batches], axis=0)
+        spread = np.sqrt(squares / len(self))
+        scale = np.where(spread > _CONSTANT_BELOW * np.abs(mean), spread, 1)
+        return Router(mean.astype(np.float32), scale.astype(np.float32))
+
+
+def sampled(frames: Indices, most: int, seed: int) -> Indices:
+    if len(frames) <= most:
+        return frames
+    return np.sort(np.random.default_rng(seed).choice(frames, most, replace=False))
+
+
+def in_threads(work: Callable[[Any], T], tasks: Sequence[Any], jobs: int, description: str) -> list[T]:
+    """liblinear and BLAS release the interpreter's lock, and threads share the mapped frames."""
+    results = joblib.Parallel(jobs, backend="threading", return_as="generator")(
+        map(joblib.delayed(work), tasks)
+    )
+    return list(progress.track(results, description, len(tasks)))
