@@ -35,7 +35,7 @@ class Protocol:
 
 PROTOCOLS: Mapping[Scale, Protocol] = {
     "paper": Protocol("lla", trials=10, cepstral_epochs=70),
-    "small": Protocol("lla-small", trials=3, cepstral_epochs=14, settings={"epochs": 6}),
+    "small": Protocol("lla-small", trials=3, cepstral_epochs=18, settings={"epochs": 8}),
 }
 
 

@@ -1,0 +1,88 @@
+"""The full-size `lla` network on one thread, in CPU time: int8 against fp32, and bf16 against fp32.
+
+python benchmarks/lla.py CORPUS MODEL
+
+MODEL is an fp32 model of `maskspeech train CORPUS --system lla`, of any number of epochs.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from maskspeech.corpus.cache import chunk_table
+from maskspeech.corpus.load import load_corpus
+from maskspeech.corpus.splits import training_roles
+from maskspeech.evaluation.metrics import confusion, uar
+from maskspeech.model.file import load_model
+from maskspeech.training.frames import usable_chunks
+from maskspeech.training.job import Job
+from maskspeech.training.lla.examples import Frames
+from maskspeech.training.lla.hardware import Hardware, has_native_bf16, pick_hardware
+from maskspeech.training.lla.loop import Learner
+from maskspeech.training.lla.network import Network, parameter_count
+from maskspeech.training.recipe import load_recipe
+
+# The two sides take turns, so that a change in the machine's load reaches both.
+BLOCK_CHUNKS = 32
+UPDATES = 5
+CPU = torch.device("cpu")
+
+
+def timed(function, *arguments):
+    start = time.process_time()
+    return function(*arguments), time.process_time() - start
+
+
+def inference(model, roles):
+    recipe = load_recipe("lla", model.manifest["recipe"] | {"epochs": 0, "export": "int8"})
+    scorers = {"fp32": model.scorer, "int8": recipe.fit(Job(roles.fit, roles.select, init=model)).scorer}
+    table = chunk_table(roles.test, ["compare130"])
+    usable = usable_chunks(table)
+    chunks = table.features["compare130"][usable]
+    masked = np.array([item.label == "mask" for item in roles.test])[table.item[usable]]
+    says, seconds = {name: [] for name in scorers}, dict.fromkeys(scorers, 0.0)
+    for start in range(0, len(chunks), BLOCK_CHUNKS):
+        for name, scorer in scorers.items():
+            sums, spent = timed(scorer.chunk_sums, {"compare130": chunks[start : start + BLOCK_CHUNKS]})
+            says[name] += (scorer.probability(sums) >= 0.5).tolist()
+            seconds[name] += spent
+    print(f"Inference on {len(chunks):,} test chunks")
+    for name, scorer in scorers.items():
+        speed, size = chunks.shape[0] * chunks.shape[1] / seconds[name], len(scorer.graph.serialised) / 1e6
+        print(f"  {name}: {speed:,.0f} frames/s, UAR {uar(confusion(masked, says[name])):.2%}, {size:.1f} MB")
+    print(f"  int8 is {seconds['fp32'] / seconds['int8']:.2f}× as fast")
+    print(f"  decisions that differ: {np.mean(np.not_equal(*says.values())):.2%}")
+
+
+def training(roles, batch):
+    settings = load_recipe("lla").settings
+    frames = Frames(roles.fit, settings.features, settings.vad)
+    values, masked = (torch.from_numpy(array[:batch]) for array in next(frames.blocks()))
+    network = Network(settings)
+    network.mean[:], network.deviation[:] = map(torch.from_numpy, frames.mean_and_deviation())
+    learners = [Learner(network, settings, Hardware(CPU, bf16, 1)) for bf16 in (False, True)]
+    seconds = [[timed(learner.update, values, masked)[1] for learner in learners] for _ in range(1 + UPDATES)]
+    fp32, bf16 = batch / np.mean(seconds[1:], axis=0)
+    print(f"Training {parameter_count(network):,} parameters, {batch:,} frames a batch")
+    print(f"  fp32: {fp32:,.0f} frames/s; bf16: {bf16:,.0f} frames/s, {bf16 / fp32:.3f}× as fast")
+    print(f"  native bf16: {has_native_bf16(CPU)}; auto picks {pick_hardware(settings, 'cpu', 1).precision}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("--batch", type=int, default=1024, help="emulated bf16 may need a far smaller one")
+    arguments = parser.parse_args()
+    model = load_model(arguments.model)
+    roles = training_roles(load_corpus(arguments.corpus), model.manifest["seed"])
+    torch.set_num_threads(1)
+    inference(model, roles)
+    training(roles, arguments.batch)
+
+
+if __name__ == "__main__":
+    main()
