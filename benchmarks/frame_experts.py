@@ -64,9 +64,7 @@ def score(scorer, items):
     for name, spent in seconds.items():
         print(f"{name}: {1000 * spent / len(chunks):.2f} ms a chunk")
     ours, _, one_call, other_call = seconds.values()
-    print(
-        f"{(one_call + other_call) / ours:.1f}× the wheel's 130 descriptors, {one_call / ours:.1f}× its statics"
-    )
+    print(f"{(one_call + other_call) / ours:.1f}× the wheel's 130 values, {one_call / ours:.1f}× its statics")
 
 
 def main():

@@ -187,7 +187,8 @@ def test_scoring_needs_no_training_library(systems, tmp_path):
     save_model(Model(systems["clusters"].scorer, {}), tmp_path / "a.model")
     script = (
         "import sys, numpy, maskspeech;"
-        "result = maskspeech.load(sys.argv[1]).detect((numpy.random.default_rng(0).normal(size=24000) / 9, 16000));"
+        "noise = numpy.random.default_rng(0).normal(size=24000) / 9;"
+        "result = maskspeech.load(sys.argv[1]).detect((noise, 16000));"
         "print(result.speech_seconds, {'sklearn', 'torch', 'pocketsphinx'} & set(sys.modules))"
     )
     output = subprocess.check_output([sys.executable, "-c", script, tmp_path / "a.model"], text=True)
