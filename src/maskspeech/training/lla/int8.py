@@ -4,7 +4,10 @@ The ranges are fixed on training frames. Taken from each batch, they would make 
 neighbours.
 """
 
+import logging
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +17,7 @@ from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantTy
 from maskspeech.audio import Samples
 
 _FRAMES_PER_RANGE = 256
+_FP32_LAYERS = ("/convolution/", "/relu0/", "/output/")
 
 
 class _Batches(CalibrationDataReader):  # type: ignore[misc]
@@ -27,18 +31,15 @@ class _Batches(CalibrationDataReader):  # type: ignore[misc]
 def quantised(graph: bytes, frames: Samples) -> bytes:
     """Only the hidden layers: they hold nearly all the work, and z-scores have tails too long for 8 bits."""
     model = onnx.load_from_string(graph)
-    with tempfile.TemporaryDirectory() as folder:
+    in_fp32 = [node.name for node in model.graph.node if any(name in node.name for name in _FP32_LAYERS)]
+    with tempfile.TemporaryDirectory() as folder, _quiet_root_logger():
         path = Path(folder, "int8.onnx")
         quantize_static(
             model,
             path,
             _Batches(frames),
             QuantFormat.QOperator,
-            nodes_to_exclude=[
-                n.name
-                for n in model.graph.node
-                if "convolution" in n.name or "output" in n.name or "relu0" in n.name
-            ],
+            nodes_to_exclude=in_fp32,
             op_types_to_quantize=["Gemm", "Relu"],
             per_channel=True,
             reduce_range=True,  # without VNNI, sums of 8-bit weights saturate
@@ -51,3 +52,14 @@ def quantised(graph: bytes, frames: Samples) -> bytes:
 
 def is_quantised(graph: bytes) -> bool:
     return any(node.op_type == "QuantizeLinear" for node in onnx.load_from_string(graph).graph.node)
+
+
+@contextmanager
+def _quiet_root_logger() -> Iterator[None]:
+    """The quantiser logs advice there, and a root logger with no handler would add one that stays."""
+    handler = logging.NullHandler()
+    logging.root.addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(handler)
