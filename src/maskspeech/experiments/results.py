@@ -26,6 +26,7 @@ class Spread:
 
     mean: float
     deviation: float | None
+    digits: int | None = None  # instead of its column's
 
     @classmethod
     def of(cls, values: Sequence[float]) -> Self:
@@ -47,12 +48,16 @@ class Column:
 
     def text(self, cell: Cell) -> str:
         """
-        >>> Column("UAR").text(Spread.of([60, 61, 65])), Column("UAR").text(None)
-        ('62.0 ± 2.6', '–')
+        >>> Column("UAR").text(Spread.of([60, 61, 65])), Column("UAR").text(None), Column("p").text(1e-6)
+        ('62.0 ± 2.6', '–', '< 0.1')
         """
         if isinstance(cell, Spread):
-            return " ± ".join(self.text(part) for part in (cell.mean, cell.deviation) if part is not None)
-        return _ABSENT if cell is None else cell if isinstance(cell, str) else f"{cell:,.{self.digits}f}"
+            parts = (part for part in (cell.mean, cell.deviation) if part is not None)
+            return " ± ".join(f"{part:.{cell.digits or self.digits}f}" for part in parts)
+        if cell is None or isinstance(cell, str):
+            return _ABSENT if cell is None else cell
+        least = 10.0**-self.digits
+        return f"< {least:.{self.digits}f}" if 0 < cell < least / 2 else f"{cell:,.{self.digits}f}"
 
 
 @dataclass(frozen=True)

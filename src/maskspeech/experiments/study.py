@@ -4,6 +4,7 @@ import glob
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -23,6 +24,10 @@ _KEY_DIGITS = 12
 _log = logging.getLogger(__name__)
 
 
+def roles_digest(roles: Roles) -> str:
+    return digest(*map(items_digest, (roles.fit, roles.select, roles.test)))
+
+
 @dataclass(frozen=True)
 class Trial:
     """One training run."""
@@ -31,14 +36,15 @@ class Trial:
     recipe: Recipe
     roles: Roles
     seed: int
+    split_key: str | None = None  # `roles_digest(roles)`, so that trials on one split read its audio once
 
-    @property
+    @cached_property
     def key(self) -> str:
-        """Changes with anything that the trial's results rest on. Reads the audio files."""
+        """Changes with anything that the trial's results rest on."""
         settings = self.recipe.settings.model_dump(mode="json")
         versions = [feature_set(value).version for value in settings.values() if value in FEATURE_NAMES]
-        sides = [items_digest(items) for items in (self.roles.fit, self.roles.select, self.roles.test)]
-        return digest(self.recipe.common.scorer, settings, versions, sides, self.seed)
+        split = self.split_key or roles_digest(self.roles)
+        return digest(self.recipe.common.scorer, settings, versions, split, self.seed)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 from maskspeech.corpus.items import LABELS, Corpus
 from maskspeech.corpus.splits import Items, Roles, check_disjoint, hold_out, training_roles
 from maskspeech.errors import CorpusError
-from maskspeech.experiments.study import Scale, Study, Trial
+from maskspeech.experiments.study import Scale, Study, Trial, roles_digest
 from maskspeech.training.recipe import load_recipe
 
 LLD, VAD, HALF_FILTERS, QUARTER_FILTERS, MFCC, PLP = (
@@ -41,7 +41,7 @@ PROTOCOLS: Mapping[Scale, Protocol] = {
 
 def planned_trials(study: Study, roles: Roles) -> dict[str, list[Trial]]:
     """By condition. Aggregation is not one, since it needs no training of its own."""
-    protocol = PROTOCOLS[study.scale]
+    protocol, split = PROTOCOLS[study.scale], roles_digest(roles)
     filters = load_recipe(protocol.system, protocol.settings).to_dict()["filters"]
     changes: dict[str, dict[str, Any]] = {
         LLD: {},
@@ -55,7 +55,7 @@ def planned_trials(study: Study, roles: Roles) -> dict[str, list[Trial]]:
         name: load_recipe(protocol.system, {**protocol.settings, **own}) for name, own in changes.items()
     }
     return {
-        name: [Trial(f"{name}-{n + 1}", recipe, roles, study.seed + n) for n in range(protocol.trials)]
+        name: [Trial(f"{name}-{n + 1}", recipe, roles, study.seed + n, split) for n in range(protocol.trials)]
         for name, recipe in recipes.items()
     }
 

@@ -1,6 +1,7 @@
 """The paper's tables and figures, from the outcomes of the trials."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -28,6 +29,7 @@ _HALVES: tuple[Part, ...] = ("validation", "test")
 _FEATURES = {LLD: "ComParE", MFCC: "MFCC", PLP: "PLP"}
 _WIDTHS = (LLD, HALF_FILTERS, QUARTER_FILTERS)
 _LEVELS = {"chunk": Outcome.chunk_uar, "frame": Outcome.frame_uar}
+_DIGITS = {"chunk": 1, "frame": 2}  # as in the paper
 
 
 def ranking(trials: Sequence[Outcome]) -> list[int]:
@@ -73,13 +75,16 @@ def figure_2(outcomes: Outcomes, filters: Mapping[str, int]) -> Sheet:
 
 
 def table_2(outcomes: Outcomes) -> Sheet:
+    def spreads(level: str, key: str) -> list[Spread]:
+        ours = (Spread.of([_LEVELS[level](each, part) for each in outcomes[key]]) for part in _HEADINGS)
+        return [*ours, *published.TABLE_2[level, key]]
+
     rows: list[list[Cell]] = [
         [
             f"{name}, {level}",
-            *(Spread.of([uar(each, part) for each in outcomes[key]]) for part in _HEADINGS),
-            *published.TABLE_2[level, key],
+            *(replace(spread, digits=_DIGITS[level]) for spread in spreads(level, key)),
         ]
-        for level, uar in _LEVELS.items()
+        for level in _LEVELS
         for key, name in _FEATURES.items()
     ]
     columns = [Column("Features, level"), *_uar_columns(list(_HEADINGS))]
@@ -110,8 +115,9 @@ def significance(outcomes: Outcomes, filters: Mapping[str, int]) -> Sheet:
         "One-way ANOVA and Scheffé's test, on the test half",
         [Column("Factor"), Column("Comparison"), *numbers],
         rows,
-        f"F has {result.degrees[0]} and {result.degrees[1]} degrees of freedom, and is absent where trials do "
-        "not vary. The tests weigh a difference against the randomness of training, not of speakers.",
+        f"F has {result.degrees[0]} and {result.degrees[1]} degrees of freedom, and is absent where trials "
+        "do not vary. The tests weigh a difference against the randomness of training, not of speakers. "
+        "The published p for filters is for 512 against 256 and 128.",
         text_columns=2,
     )
 

@@ -46,8 +46,7 @@ def fit(settings: Settings, job: Job) -> Fitted:
         raise UsageError("epochs = 0 needs --init MODEL, whose aggregation or export it changes")
     frames = Frames(job.fit, settings.features, settings.vad, job.jobs)
     if job.init and not settings.epochs:
-        facts = {**job.init.manifest["training"], "recipe_of_the_network": job.init.manifest["recipe"]}
-        facts |= job.init.manifest["training"]  # a model that was itself converted knows the first recipe
+        facts = {"recipe_of_the_network": job.init.manifest["recipe"], **job.init.manifest["training"]}
         return Fitted(_finished(given, settings, frames, job.seed), facts)
 
     select = Frames(job.select, settings.features, settings.vad, job.jobs)
