@@ -20,6 +20,10 @@ def features(
             help="A .csv, .parquet, .npz or .arff file; for phones, .csv or .TextGrid.",
         ),
     ],
+    model: Annotated[
+        Path | None,
+        typer.Option("--model", metavar="MODEL", help="The model whose boaw, audeep or backbone to use."),
+    ] = None,
 ) -> None:
     """Write a feature set as a table: a row for each frame, with its file, chunk and time.
 
@@ -27,6 +31,9 @@ def features(
     """
     from maskspeech.features.export import export_features
     from maskspeech.features.sets import feature_set
+    from maskspeech.model.file import load_model
+    from maskspeech.model.fitted_features import fitted_features
 
-    if export_features(paths, feature_set(name), output):
+    chosen = fitted_features(load_model(model), name) if model else feature_set(name)
+    if export_features(paths, chosen, output):
         raise typer.Exit(1)

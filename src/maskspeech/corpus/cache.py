@@ -19,7 +19,7 @@ from maskspeech.corpus.entries import FeatureCache
 from maskspeech.corpus.extraction import SILENCE, Span, Summary, extract, read_summary
 from maskspeech.corpus.items import Item
 from maskspeech.corpus.problems import first_few, raise_problems
-from maskspeech.errors import AudioError, MaskSpeechError
+from maskspeech.errors import AudioError, CorpusError, MaskSpeechError
 from maskspeech.features.sets import FeatureSet, ValuesAt, feature_set
 
 __all__ = ["SILENCE", "ChunkTable", "FeatureCache", "chunk_table", "fingerprints"]
@@ -57,8 +57,9 @@ def chunk_table(
     sets = [each for each in sets if each.name not in beside]
     try:
         cache.folder.mkdir(parents=True, exist_ok=True)
-        spans, computed = _fill(cache, items, sets, jobs)
-        summaries = [read_summary(cache, span) for span in spans]
+        spans, computed = _fill(cache, [item for item in items if item.has_audio], sets, jobs)
+        decoded = (read_summary(cache, span) for span in spans)
+        summaries = [next(decoded) if item.has_audio else _without_audio(item, sets) for item in items]
         samples = np.array([summary.samples for summary in summaries], np.int64)
         counts = -(-samples // CHUNK_SAMPLES)
         features = {each.name: _stacked(cache, spans, each, int(counts.sum())) for each in sets}
@@ -80,6 +81,16 @@ def chunk_table(
 def fingerprints(items: Sequence[Item], jobs: int | None = None) -> NDArray[np.uint64]:
     """(items,), equal where the decoded audio is, whatever the file's name and format."""
     return chunk_table(items, (), jobs).fingerprints
+
+
+def _without_audio(item: Item, sets: list[FeatureSet]) -> Summary:
+    """Its name stands in for its sound."""
+    if sets:
+        raise CorpusError(
+            f"{item.path.parent} holds no recordings, which this needs; the feature files alone serve the "
+            "challenge's baselines, trained with --set precomputed=true"
+        )
+    return Summary(int.from_bytes(hashlib.sha256(item.name.encode()).digest()[:8]), CHUNK_SAMPLES, [])
 
 
 def _opened_beside(read: Callable[[Path], ValuesAt], items: Sequence[Item]) -> dict[Path, ValuesAt]:

@@ -25,6 +25,7 @@ class Item:
     end: float | None = None
     reference: Path | None = None  # clear speech of the same speaker and microphone
     pair: str | None = None  # shared by the clear and the masked version of one utterance
+    has_audio: bool = True  # False for a one-second chunk of which the corpus has only feature files
 
     @property
     def description(self) -> str:

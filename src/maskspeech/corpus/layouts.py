@@ -17,6 +17,7 @@ from maskspeech.errors import CorpusError
 log = logging.getLogger(__name__)
 
 COMPARE_LABELS = Path("lab", "labels.csv")
+COMPARE_FEATURES = "features"
 KAGGLE_LISTS: dict[str, Partition] = {"train": "train", "validation": "devel", "test": "test"}
 _OPTIONAL_COLUMNS = ("label", "speaker", "partition", "start", "end", "reference", "pair", "mask_source")
 _OTHER_WORDS = {"class": "label", "split": "partition", "subject": "speaker", "participant": "speaker"}
@@ -48,15 +49,17 @@ def read_manifest(path: Path) -> Contents:
 def read_compare(folder: Path) -> Contents:
     """The ComParE 2020 mask sub-challenge, where a file's name starts with its partition."""
     labels = folder / COMPARE_LABELS
-    reader = _list_reader(labels, folder / "wav")
+    has_audio = any((folder / "wav").glob("*.[wW][aA][vV]")) or not (folder / COMPARE_FEATURES).is_dir()
+    reader = _list_reader(labels, folder / "wav", has_audio)
     items = [
         replace(item, partition=PARTITION_NAMES.get(item.path.name.casefold().partition("_")[0]))
         for item in reader.items()
     ]
-    unplaced = [item.name for item in items if not item.partition and item.path.exists()]
+    unplaced = [item.name for item in items if not item.partition and (item.path.exists() or not has_audio)]
     misnamed = [f"{name} does not start with train_, devel_ or test_" for name in unplaced]
     raise_problems(labels, reader.problems + misnamed)
-    _warn_of_unlisted(folder / "wav", items)
+    if has_audio:
+        _warn_of_unlisted(folder / "wav", items)
     return Contents("compare", items)
 
 
@@ -103,12 +106,12 @@ def read_folders(folder: Path) -> Contents:
     return Contents("folders", items)
 
 
-def _list_reader(path: Path, audio: Path) -> RowReader:
+def _list_reader(path: Path, audio: Path, has_audio: bool = True) -> RowReader:
     """A challenge's names and labels. It needs no header, so a title is known by naming no WAV file."""
     file_columns = (*FILE_COLUMNS, "name")
     table = read_table(path, file_columns, headless=("file", "label"))
     rows = tuple(dropwhile(lambda row: ".wav" not in " ".join(row.cells.values()).lower(), table.rows))
-    return RowReader(replace(table, rows=rows or table.rows), audio, file_columns)
+    return RowReader(replace(table, rows=rows or table.rows), audio, file_columns, has_audio)
 
 
 @dataclass(frozen=True)

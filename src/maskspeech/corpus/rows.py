@@ -41,8 +41,10 @@ def folded(text: str) -> str:
 class RowReader:
     """Reads one table whose file names are relative to `folder`."""
 
-    def __init__(self, table: Table, folder: Path, file_columns: tuple[str, ...] = FILE_COLUMNS) -> None:
-        self._table, self._folder = table, folder
+    def __init__(
+        self, table: Table, folder: Path, file_columns: tuple[str, ...] = FILE_COLUMNS, has_audio: bool = True
+    ) -> None:
+        self._table, self._folder, self._has_audio = table, folder, has_audio
         self._file_column = next(name for name in file_columns if name in table.columns)
         self._listings: dict[Path, dict[str, list[str]]] = {}
         self._problems: list[tuple[int, str]] = []
@@ -90,6 +92,7 @@ class RowReader:
             end=end,
             reference=self._find(row, reference, "reference") if reference else None,
             pair=_value(row, "pair") or None,
+            has_audio=self._has_audio,
         )
 
     def _check_swallowed_rows(self, row: Row) -> None:
@@ -120,7 +123,7 @@ class RowReader:
 
     def _find(self, row: Row, name: str, column: str) -> Path:
         path = self._existing(name)
-        if path is None:
+        if path is None and self._has_audio:
             absolute = PureWindowsPath(name).anchor
             self._note(
                 row, f"the {column} {name!r} does not exist{'' if absolute else f' in {self._folder}'}"

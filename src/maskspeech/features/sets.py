@@ -14,13 +14,18 @@ _MODULES = {
     "compare130": "maskspeech.features.descriptors",
     "mfcc39": "maskspeech.features.descriptors",
     "plp18": "maskspeech.features.descriptors",
+    "functionals": "maskspeech.features.functionals",
+    "mel128": "maskspeech.features.spectrograms",
 }
 # The same for sets that take options after a colon; their module has a function `named`.
 _FAMILIES = {
     "phones": "maskspeech.model.phone_features",
     "textgrid": "maskspeech.model.phone_features",
+    "deepspectrum": "maskspeech.features.deepspectrum",
+    "challenge": "maskspeech.corpus.feature_files",
 }
 FEATURE_NAMES = (*_MODULES, *_FAMILIES)
+_FITTED = ("boaw", "audeep")  # these come from a model
 
 # The second at which successive chunks start, and each one's length → (n, frames, columns).
 ValuesAt = Callable[[float, Samples], Samples]
@@ -48,6 +53,10 @@ class FeatureSet:
 def feature_set(name: str) -> FeatureSet:
     if (family := name.partition(":")[0]) in _FAMILIES:
         return import_module(_FAMILIES[family]).named(name)
+    if name.partition("-")[0] in _FITTED:
+        raise UsageError(f"{name} is fitted in training; give --model, with a model that was trained on it")
     if name not in _MODULES:
-        raise UsageError(f"there is no feature set {name!r}; choose from {', '.join(FEATURE_NAMES)}")
+        raise UsageError(
+            f"there is no feature set {name!r}; choose from {', '.join(FEATURE_NAMES + _FITTED)}"
+        )
     return next(found for found in import_module(_MODULES[name]).FEATURE_SETS if found.name == name)

@@ -28,6 +28,7 @@ _SCORERS = {
     "frame-network": ("maskspeech.model.frame_network", "FrameNetworkScorer"),
     "fusion": ("maskspeech.model.fusion", "FusionScorer"),
     "experts": ("maskspeech.model.experts", "ExpertsScorer"),
+    "linear": ("maskspeech.model.linear", "LinearScorer"),
 }
 _FILE_KEYS = ("format", "features", "scorer", "speakers")
 

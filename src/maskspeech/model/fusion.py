@@ -8,7 +8,7 @@ import numpy as np
 
 from maskspeech.errors import UsageError
 from maskspeech.features.sets import feature_set
-from maskspeech.model.scorer import Evidence, Features, Parts, Probabilities, Scorer
+from maskspeech.model.scorer import Evidence, Features, Parts, Probabilities, Scorer, SharedFeatures
 
 Rule = Literal["mean", "and"]
 
@@ -38,7 +38,8 @@ class FusionScorer(Scorer):
         self.uses_reference = any(member.uses_reference for member in members)
 
     def chunk_sums(self, features: Features) -> Evidence:
-        return joined([member.chunk_sums(features) for member in self.members])
+        shared = SharedFeatures(features)
+        return joined([member.chunk_sums(shared) for member in self.members])
 
     def probability(self, sums: Evidence, reference_sums: Evidence | None = None) -> Probabilities:
         posteriors = []

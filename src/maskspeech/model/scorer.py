@@ -17,6 +17,14 @@ Probabilities = NDArray[np.float64]
 LEAST_SPEECH_SECONDS = 0.02
 
 
+class SharedFeatures(dict[str, Samples]):
+    """One batch of features, and what the members of a fusion have derived from it so far."""
+
+    def __init__(self, features: Features) -> None:
+        super().__init__(features)
+        self.derived: dict[str, Samples] = features.derived if isinstance(features, SharedFeatures) else {}
+
+
 @dataclass(frozen=True)
 class Parts:
     """A scorer as it is stored: JSON settings, arrays, ONNX graphs, and other scorers."""

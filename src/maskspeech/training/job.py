@@ -18,6 +18,10 @@ from maskspeech.model.scorer import Scorer
 class ScorerSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
+    def models(self) -> list[Model]:
+        """The trained models that go into the result."""
+        return []
+
 
 @dataclass(frozen=True)
 class Job:

@@ -1,6 +1,7 @@
 """Recipes: short TOML files that name a scorer and its settings."""
 
 import tomllib
+import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -30,6 +31,8 @@ class _Trainer:
 # By the recipe's `scorer`. The packaged recipe of the same name holds the defaults.
 _TRAINERS = {
     "lla": _Trainer("maskspeech.training.lla.trainer", ("torch", "onnx"), adapts=True),
+    "linear": _Trainer("maskspeech.training.linear.trainer", ("sklearn",)),
+    "fusion": _Trainer("maskspeech.training.fusion", ()),
     "experts": _Trainer("maskspeech.training.experts.trainer", ("sklearn",)),
     "compact": _Trainer(
         "maskspeech.training.compact.trainer", ("torch", "onnx"), adapts=True, simulates=True
@@ -69,6 +72,13 @@ def system_names() -> list[str]:
     return sorted(path.stem for path in PACKAGED.glob("*.toml"))
 
 
+def names_recipe(member: str) -> bool:
+    """Whether a fusion's member is to be trained, and is not a trained model."""
+    path = Path(member)
+    is_model = member == "bundled" or path.suffix.lower() == ".model" or zipfile.is_zipfile(path)
+    return member.lower() in system_names() or not is_model
+
+
 def load_recipe(system: str, overrides: Mapping[str, Any] | None = None) -> Recipe:
     """`system` is a packaged recipe's name or a TOML file. All its problems are reported at once."""
     values = _resolved(system, Path(), ()) | _with_plain_keys(overrides or {}, "--set")
@@ -76,20 +86,22 @@ def load_recipe(system: str, overrides: Mapping[str, Any] | None = None) -> Reci
     if scorer not in _TRAINERS:
         odd = get_close_matches("scorer", set(values) - {"scorer"}, 1) or get_close_matches("base", values, 1)
         cause = f"there is no scorer {scorer!r}" if scorer else "it needs a `base` system or a `scorer`"
-        hint = f" (is {odd[0]!r} mistyped?)" if odd and not scorer else _nearest(scorer, _TRAINERS)
+        hint = f" (is {odd[0]!r} mistyped?)" if odd and not scorer else nearest(scorer, _TRAINERS)
         raise UsageError(f"{system}: {cause}{hint}")
     require_extra("train", *_TRAINERS[scorer].needs)
     defaults = _read(PACKAGED / f"{scorer}.toml") if scorer in system_names() else {}
     values = {key: value for key, value in defaults.items() if key != "description"} | values
     classes = (Common, import_module(_TRAINERS[scorer].module).Settings)
     known = [key for settings in classes for key in settings.model_fields]
-    problems = [
-        f"there is no key {key!r}{_nearest(key, [*known, 'base'])}" for key in values if key not in known
-    ]
+    others = [key for key in values if key not in known]
+    passed_on = others if classes[1].model_config["extra"] == "allow" else []  # a fusion's, to its members
+    problems = [f"there is no key {key!r}{nearest(key, [*known, 'base'])}" for key in others if not passed_on]
     checked = []
-    for settings in classes:
+    for settings, further in zip(classes, ([], passed_on), strict=True):
         try:
-            checked.append(settings(**{key: values[key] for key in settings.model_fields if key in values}))
+            checked.append(
+                settings(**{key: values[key] for key in (*settings.model_fields, *further) if key in values})
+            )
         except ValidationError as error:
             problems += [_explained(problem, values) for problem in error.errors()]
     if problems:
@@ -120,13 +132,28 @@ def _resolved(system: str, folder: Path, chain: Sequence[Path]) -> dict[str, Any
     if not path.is_file():
         origin = f"{chain[-1]}: " if chain else ""
         raise UsageError(
-            f"{origin}there is no system or recipe file {system!r}{_nearest(system, system_names())}"
+            f"{origin}there is no system or recipe file {system!r}{nearest(system, system_names())}"
         )
     if path.resolve() in (earlier.resolve() for earlier in chain):
-        raise UsageError(f"{path} is its own base")
+        raise UsageError(f"{path} is its own base or member")
     values = _read(path)
+    if isinstance(values.get("members"), list):
+        values["members"] = [_placed(member, [*chain, path]) for member in values["members"]]
     base = values.pop("base", None)
     return values if base is None else _resolved(str(base), path.parent, [*chain, path]) | values
+
+
+def _placed(member: Any, chain: Sequence[Path]) -> Any:
+    """A fusion's member, with a file's name counted from the recipe that holds it."""
+    if isinstance(member, dict):
+        own = _with_plain_keys(member, str(chain[-1]))
+        return own | {key: _placed(own[key], chain) for key in own.keys() & {"base"}}
+    if not isinstance(member, str) or member.lower() in (*system_names(), "bundled"):
+        return member
+    path = chain[-1].parent / Path(member.replace("\\", "/")).expanduser()
+    if names_recipe(str(path)):
+        _resolved(member, chain[-1].parent, chain)  # fails if it is missing, or leads back here
+    return str(path)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -153,7 +180,7 @@ def _with_plain_keys(values: Mapping[str, Any], origin: str) -> dict[str, Any]:
     return plain
 
 
-def _nearest(word: str, valid: Iterable[str]) -> str:
+def nearest(word: str, valid: Iterable[str]) -> str:
     choices = sorted(valid)
     close = get_close_matches(word.lower(), choices, 1, cutoff=0.5)
     return f"; did you mean {close[0]!r}?" if close else f"; choose from {', '.join(choices)}"

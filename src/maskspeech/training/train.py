@@ -10,7 +10,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from maskspeech.corpus.cache import chunk_table, fingerprints
+from maskspeech.corpus.cache import SILENCE, chunk_table, fingerprints
 from maskspeech.corpus.items import Corpus, Item
 from maskspeech.corpus.splits import HELD_OUT_SHARE, Roles, folds, hold_out, training_roles
 from maskspeech.errors import CorpusError, UsageError
@@ -63,7 +63,7 @@ def train(recipe: Recipe, corpus: Corpus, options: Options, fold_count: int | No
         model = fit_model(recipe, corpus, roles, options)
     if predictions is None:
         return Trained(model, None)
-    warnings = _init_warnings(options.init, set(predictions.speaker))
+    warnings = _overlap_warnings(_parents(recipe, options), roles.test or roles.fit + roles.select)
     scores = score(predictions, options.seed, simulated=corpus.simulated, warnings=warnings)
     stored = {key: value for key, value in scores.to_dict().items() if key in _STORED_SCORES}
     name = "test" if fold_count is None else f"{fold_count}-fold cross-validation"
@@ -78,7 +78,7 @@ def fit_model(recipe: Recipe, corpus: Corpus, roles: Roles, options: Options) ->
         _log.warning("speaker ids are missing, so the split is by items, and a speaker may be on both sides")
     fitted = _fitted(recipe, roles, options)
     learnt = roles.fit + roles.select
-    init = options.init
+    init, parents = options.init, _parents(recipe, options)
     sources = [
         {"name": name, "licence": recipe.common.licences.get(name, licence)}
         for name, licence in corpus.sources
@@ -87,15 +87,15 @@ def fit_model(recipe: Recipe, corpus: Corpus, roles: Roles, options: Options) ->
         "system": recipe.name,
         "recipe": recipe.to_dict(),
         "seed": options.seed,
-        "data": sources + (list(init.manifest["data"]) if init else []),
+        "data": sources + [source for parent in parents for source in parent.manifest["data"]],
         "simulated": corpus.simulated or corpus.layout == "speech",
         "split": {"by": "speaker" if roles.by_speaker else "item", **counts},
         "training": {**fitted.facts, **({"started_from": Path(init.name).name} if init else {})},
         "scores": {},
         "versions": {name: version(name) for name in ("maskspeech", "numpy", "onnxruntime")},
     }
-    heard = np.unique(np.concatenate([fingerprints(learnt), *([init.heard] if init else [])]))
-    speakers = {item.speaker for item in learnt if item.speaker} | set(init.speakers if init else ())
+    heard = np.unique(np.concatenate([fingerprints(learnt), *(parent.heard for parent in parents)]))
+    speakers = {item.speaker for item in learnt if item.speaker}.union(*(each.speakers for each in parents))
     return Model(fitted.scorer, manifest, heard, tuple(sorted(speakers)))
 
 
@@ -133,13 +133,22 @@ def _cross_validated(recipe: Recipe, splits: Sequence[Roles], options: Options) 
     return Predictions.concatenate(parts)
 
 
-def _init_warnings(init: Model | None, tested: set[str]) -> list[str]:
-    shared = tested & set(init.speakers) if init else set()
-    if not (init and shared):
-        return []
-    return [
-        f"{init.name} has heard speakers with the same ids as {len(shared)} of those that are scored here"
-    ]
+def _parents(recipe: Recipe, options: Options) -> list[Model]:
+    """The trained models that the new one is made from."""
+    return [*([options.init] if options.init else []), *recipe.settings.models()]
+
+
+def _overlap_warnings(parents: Sequence[Model], tested: Sequence[Item]) -> list[str]:
+    warnings = []
+    for parent in parents:
+        if shared := {item.speaker for item in tested} & set(parent.speakers):
+            warnings.append(
+                f"{parent.name} has heard speakers with the same ids as {len(shared)} of those that are "
+                "scored here"
+            )
+        elif count := np.isin(fingerprints(tested), parent.heard[parent.heard != SILENCE]).sum():
+            warnings.append(f"{parent.name} has heard {count} of the rows that are scored here")
+    return warnings
 
 
 def _counts(items: Sequence[Item]) -> dict[str, Any]:

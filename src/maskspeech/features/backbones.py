@@ -1,0 +1,108 @@
+"""Finding a pretrained image network, on the Hugging Face Hub or in a folder, at one fixed revision."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from maskspeech.errors import ModelError, require_extra
+
+CONFIG, WEIGHTS, PREPROCESSING = "config.json", "model.safetensors", "preprocessor_config.json"
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_PINNED = re.compile(r"(.+)@([\w.-]+)")
+_REVISION_DIGITS = 40
+_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+
+
+@dataclass(frozen=True)
+class Backbone:
+    source: str  # a Hub name, or a folder's absolute path
+    revision: str  # the Hub's commit, or a digest of the folder's files
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return f"{self.source}@{self.revision}"
+
+    def settings(self, file: str = CONFIG) -> Mapping[str, Any]:
+        try:
+            return dict(json.loads((self.folder / file).read_bytes()))
+        except (OSError, ValueError, TypeError) as error:
+            raise ModelError(f"{self.folder / file} cannot be read as JSON: {error}") from error
+
+    def width(self) -> int:
+        """Of the last layer before the classifier."""
+        config = self.settings()
+        width = config.get("num_features") or config.get("hidden_sizes") or config.get("hidden_size")
+        width = width[-1] if isinstance(width, list) else width
+        if not isinstance(width, int):
+            raise ModelError(f"{self.source} is not an image network: its {CONFIG} gives no width")
+        return width
+
+    def colour_statistics(self) -> list[Any]:
+        """The mean and the deviation of red, green and blue in the images that it learnt from."""
+        stated = self.settings(PREPROCESSING) if (self.folder / PREPROCESSING).is_file() else {}
+        of_timm = self.settings().get("pretrained_cfg") or {}
+        return [stated.get(f"image_{key}") or of_timm.get(key, usual) for key, usual in _IMAGENET.items()]
+
+
+def find_backbone(name: str) -> Backbone:
+    """`name` is a folder or a Hub name, and may end in @REVISION. Only JSON and safetensors are fetched."""
+    pinned = None if Path(name).expanduser().is_dir() else _PINNED.fullmatch(name)
+    source, revision = pinned.groups() if pinned else (name, None)
+    folder = Path(source).expanduser()
+    # A model's Hub name is not taken over by a folder that happens to be spelt the same.
+    if _HUB_NAME.fullmatch(source) and (revision or not folder.is_dir()):
+        return _from_hub(source, revision)
+    if missing := [file for file in (CONFIG, WEIGHTS) if not (folder / file).is_file()]:
+        cause = f"has no {' and no '.join(missing)}" if folder.is_dir() else "is not a folder"
+        raise ModelError(
+            f"the backbone {source} {cause}; a backbone is a Hub name, such as microsoft/resnet-50, "
+            f"or a folder with {CONFIG} and {WEIGHTS}"
+        )
+    folder = folder.resolve()
+    files = [path for file in (CONFIG, WEIGHTS, PREPROCESSING) if (path := folder / file).is_file()]
+    digest = _digest(*((path, path.stat().st_mtime_ns, path.stat().st_size) for path in files))
+    if revision not in (None, digest):
+        raise ModelError(f"the backbone in {source} has changed: its revision is {digest}, not {revision}")
+    return Backbone(str(folder), digest, folder)
+
+
+@lru_cache(maxsize=8)
+def _digest(*files: tuple[Path, int, int]) -> str:
+    """A file's time and size are there to tell when it must be read again."""
+    digest = hashlib.sha256()
+    for path, *_ in files:
+        try:
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        except OSError as error:
+            raise ModelError(f"{path} cannot be read: {error.strerror}") from error
+    return digest.hexdigest()[:_REVISION_DIGITS]
+
+
+@lru_cache(maxsize=8)
+def _from_hub(source: str, revision: str | None) -> Backbone:
+    require_extra("train", "huggingface_hub")
+    from huggingface_hub import constants, errors, hf_hub_download
+
+    try:
+        folder = Path(hf_hub_download(source, CONFIG, revision=revision)).parent
+        backbone = Backbone(source, folder.name, folder)
+        hf_hub_download(source, WEIGHTS, revision=backbone.revision)
+        if "pretrained_cfg" not in backbone.settings():
+            hf_hub_download(source, PREPROCESSING, revision=backbone.revision)
+    except (OSError, errors.EntryNotFoundError, errors.HFValidationError) as error:
+        cause = "the Hub cannot be reached" if isinstance(error, errors.LocalEntryNotFoundError) else error
+        command = f"hf download {source} {CONFIG} {WEIGHTS} {PREPROCESSING}"
+        raise ModelError(
+            f"the backbone {source} is not on this machine, and cannot be fetched "
+            f"({str(cause).strip().splitlines()[0]}). On a machine that can, run `{command}"
+            f"{f' --revision {revision}' if revision else ''} --cache-dir hub`, "
+            f"and copy hub/models--{source.replace('/', '--')} into {constants.HF_HUB_CACHE}"
+        ) from error
+    return backbone

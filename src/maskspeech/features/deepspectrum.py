@@ -1,0 +1,94 @@
+"""DeepSpectrum: spectrogram images through a pretrained image network, averaged over its last layer.
+
+The feature set is `deepspectrum:BACKBONE`. Its full name ends in the backbone's revision, so that the cache
+and a model both know exactly which weights it means.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from maskspeech.audio import Samples
+from maskspeech.errors import ModelError, require_extra
+from maskspeech.features.backbones import Backbone, find_backbone
+from maskspeech.features.images import SIDE, spectrogram_images
+from maskspeech.features.sets import FeatureSet
+
+DEFAULT_BACKBONE = "microsoft/resnet-50"
+_BATCH = 4  # images; with more, the first layers' outputs leave the processor's cache
+# Through these keys, and the private ones, a configuration could name code or a pickle to load.
+_UNSAFE_KEYS = (
+    "auto_map",
+    "attn_implementation",
+    "experts_implementation",
+    "model_args",
+    "quantization_config",
+)
+
+
+def named(name: str) -> FeatureSet:
+    backbone = find_backbone(name.partition(":")[2] or DEFAULT_BACKBONE)
+    columns = tuple(f"neuron_{index}" for index in range(backbone.width()))
+    return FeatureSet(f"deepspectrum:{backbone.name}", 1, columns, 1, 1.0, partial(deepspectrum, backbone))
+
+
+def deepspectrum(backbone: Backbone, chunks: Samples) -> Samples:
+    """(n, 16000) → (n, 1, width)."""
+    embed, colours = embedder(backbone), backbone.colour_statistics()
+    values = np.empty((len(chunks), 1, backbone.width()), np.float32)
+    for start in range(0, len(chunks), _BATCH):
+        values[start : start + _BATCH, 0] = embed(
+            spectrogram_images(chunks[start : start + _BATCH], *colours)
+        )
+    return values
+
+
+@lru_cache(maxsize=4)
+def embedder(backbone: Backbone) -> Callable[[Samples], Samples]:
+    """A function from (n, 224, 224, 3) images to (n, width)."""
+    require_extra("train", "torch", "transformers")
+    if "pretrained_cfg" in backbone.settings():
+        require_extra("timm", "timm", "torchvision")
+    import torch
+
+    def embed(images: Samples) -> Samples:
+        with torch.inference_mode():
+            last = network(pixel_values=torch.from_numpy(images).permute(0, 3, 1, 2)).last_hidden_state
+            return last.mean(dim=(2, 3) if last.ndim == 4 else 1).numpy()  # a map of channels, or tokens
+
+    try:
+        network = _network(backbone).to(memory_format=torch.channels_last)
+        if (shape := embed(np.zeros((1, SIDE, SIDE, 3), np.float32)).shape) != (1, backbone.width()):
+            raise ValueError(f"it gives {shape[-1]} values, not the {backbone.width()} that it states")
+    except Exception as error:  # transformers and safetensors share no narrower base
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise ModelError(f"the backbone {backbone.source} cannot be used on images ({cause})") from error
+    return embed
+
+
+def _network(backbone: Backbone) -> Any:
+    from transformers import CONFIG_MAPPING, AutoModel
+    from transformers.utils import logging
+
+    settings = {
+        key: value for key, value in backbone.settings().items() if key[:1] != "_" and key not in _UNSAFE_KEYS
+    }
+    kind = "timm_wrapper" if "pretrained_cfg" in settings else settings.get("model_type")
+    if kind not in CONFIG_MAPPING:
+        raise ValueError(f"transformers does not know the type {kind!r}")
+    # It would print a bar, and report the classifier that is left out.
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    network, report = AutoModel.from_pretrained(
+        backbone.folder,
+        config=CONFIG_MAPPING[kind].from_dict(settings),
+        dtype="float32",
+        use_safetensors=True,
+        trust_remote_code=False,
+        output_loading_info=True,
+    )
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise ValueError(f"its weights lack {missing[0]}")
+    return network.eval()

@@ -1,0 +1,173 @@
+"""One vector for each chunk: a feature set as it is, a bag of audio words, or an autoencoder's code."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from maskspeech.audio import Samples
+from maskspeech.features.sets import feature_set
+from maskspeech.model.graph import Graph
+from maskspeech.model.scorer import Features, Parts, SharedFeatures
+
+AUDEEP_THRESHOLDS_DB = (30, 45, 60, 75)  # below a chunk's maximum
+NEAREST_WORDS = 10
+_WORD_BATCH_CHUNKS = 8  # their distances to the words stay in the processor's cache
+_ENCODER_BATCH_CHUNKS = 128
+
+
+class Representation(ABC):
+    kind: ClassVar[str]  # its name in the model file
+    source: str  # the feature set that it reads
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @abstractmethod
+    def __call__(self, values: Samples) -> Samples:
+        """(n, frames, columns) of its source → (n, width)."""
+
+    @abstractmethod
+    def parts(self) -> Parts: ...
+
+    @classmethod
+    @abstractmethod
+    def from_parts(cls, parts: Parts) -> Self: ...
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for two that compute the same."""
+        parts = self.parts()
+        contents = [*(array.tobytes() for array in parts.arrays.values()), *parts.graphs.values()]
+        return hashlib.sha256(b"".join([f"{self.kind} {parts.settings}".encode(), *contents])).hexdigest()
+
+    def vectors(self, features: Features) -> Samples:
+        """(n, width), computed once however many members of a fusion ask for it."""
+        derived = features.derived if isinstance(features, SharedFeatures) else {}
+        if self.digest not in derived:
+            derived[self.digest] = self(features[self.source])
+        return derived[self.digest]
+
+
+@dataclass
+class Plain(Representation):
+    """A feature set that has one frame for each chunk."""
+
+    kind = "plain"
+    source: str
+
+    @property
+    def name(self) -> str:
+        return self.source
+
+    @property
+    def width(self) -> int:
+        return len(feature_set(self.source).columns)
+
+    def __call__(self, values: Samples) -> Samples:
+        return values[:, 0]
+
+    def parts(self) -> Parts:
+        return Parts({"source": self.source})
+
+    @classmethod
+    def from_parts(cls, parts: Parts) -> Self:
+        return cls(**parts.settings)
+
+
+@dataclass
+class AudioWords(Representation):
+    """log10(1 + count) of each word, where a frame counts for its ten nearest words in each codebook."""
+
+    kind = "boaw"
+    source = "compare130"
+    mean: Samples  # (130,), of the training frames
+    scale: Samples
+    codebooks: Samples  # (2, words, 65): z-scores of the statics, and of the deltas
+
+    @property
+    def name(self) -> str:
+        return self.kind
+
+    @property
+    def width(self) -> int:
+        return self.codebooks.shape[0] * self.codebooks.shape[1]
+
+    def __call__(self, values: Samples) -> Samples:
+        books, words, columns = self.codebooks.shape
+        half_squares = np.square(self.codebooks).sum(axis=2)[:, None] / 2
+        transposed = np.ascontiguousarray(self.codebooks.mT)
+        counts = np.empty((len(values), books * words), np.float32)
+        for start in range(0, len(values), _WORD_BATCH_CHUNKS):
+            scores = (values[start : start + _WORD_BATCH_CHUNKS] - self.mean) / self.scale
+            chunks = len(scores)
+            # A product for each chunk, so that rounding does not depend on its neighbours in the batch.
+            distances = half_squares - scores.reshape(chunks, -1, books, columns).swapaxes(1, 2) @ transposed
+            nearest = np.argpartition(distances, NEAREST_WORDS - 1)[..., :NEAREST_WORDS]
+            bins = nearest + words * np.arange(chunks * books).reshape(chunks, books, 1, 1)
+            tally = np.bincount(bins.ravel(), minlength=chunks * books * words)
+            counts[start : start + chunks] = tally.reshape(chunks, -1)
+        return np.log10(counts + 1)
+
+    def parts(self) -> Parts:
+        return Parts(arrays={"mean": self.mean, "scale": self.scale, "codebooks": self.codebooks})
+
+    @classmethod
+    def from_parts(cls, parts: Parts) -> Self:
+        return cls(**parts.arrays)
+
+
+def clipped_spectrograms(decibels: Samples, threshold_db: int) -> Samples:
+    """`mel128` from −threshold to 0 dB, as −1 to 1.
+
+    >>> clipped_spectrograms(np.array([-80.0, -15, 0]), 30).tolist()
+    [-1.0, 0.0, 1.0]
+    """
+    return np.maximum(1 + 2 / threshold_db * decibels, -1)
+
+
+@dataclass
+class Encoder(Representation):
+    """The encoding half of one of auDeep's autoencoders."""
+
+    kind = "audeep"
+    source = "mel128"
+    graph: Graph  # (n, 24, 128) clipped spectrograms → (n, units)
+    threshold_db: int
+    units: int
+    facts: Mapping[str, Any] = field(default_factory=dict)  # how its training went
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}-{self.threshold_db}"
+
+    @property
+    def width(self) -> int:
+        return self.units
+
+    def __call__(self, values: Samples) -> Samples:
+        codes = np.empty((len(values), self.units), np.float32)
+        for start in range(0, len(values), _ENCODER_BATCH_CHUNKS):
+            rows = slice(start, start + _ENCODER_BATCH_CHUNKS)
+            codes[rows] = self.graph(clipped_spectrograms(values[rows], self.threshold_db))
+        return codes
+
+    def parts(self) -> Parts:
+        settings = {"threshold_db": self.threshold_db, "units": self.units, "facts": self.facts}
+        return Parts(settings, graphs={"encoder": self.graph.serialised})
+
+    @classmethod
+    def from_parts(cls, parts: Parts) -> Self:
+        return cls(Graph(parts.graphs["encoder"]), **parts.settings)
+
+
+KINDS: Mapping[str, type[Representation]] = {each.kind: each for each in (Plain, AudioWords, Encoder)}

@@ -1,0 +1,74 @@
+"""What a recipe with `scorer = "linear"` may set."""
+
+from difflib import get_close_matches
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from maskspeech.corpus.feature_files import WIDTHS
+from maskspeech.features.deepspectrum import DEFAULT_BACKBONE
+from maskspeech.model.representations import AUDEEP_THRESHOLDS_DB, NEAREST_WORDS
+from maskspeech.training.job import ScorerSettings
+
+THRESHOLDS = {f"audeep-{threshold}": threshold for threshold in AUDEEP_THRESHOLDS_DB}
+_DECADES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+_NAMES = ("functionals", "boaw", "audeep", *THRESHOLDS, "deepspectrum")
+
+_listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+
+
+class Settings(ScorerSettings):
+    features: Annotated[tuple[str, ...], Field(min_length=1), _listed]
+    complexity: Annotated[tuple[PositiveFloat, ...], Field(min_length=1), _listed] = _DECADES
+    precomputed: bool = False
+    words: Annotated[int, Field(ge=NEAREST_WORDS, le=10_000)] = 1000
+    hidden: Annotated[int, Field(ge=1, le=2048)] = 256
+    epochs: PositiveInt = 16
+    batch: PositiveInt = 1024
+    backbone: Annotated[str, Field(min_length=1)] = DEFAULT_BACKBONE
+
+    @field_validator("features")
+    @classmethod
+    def _known(cls, features: tuple[str, ...]) -> tuple[str, ...]:
+        names = []
+        for feature in features:
+            family, _, backbone = (part.strip() for part in feature.partition(":"))
+            if family.lower() not in (("deepspectrum",) if backbone else _NAMES):
+                close = get_close_matches(family.lower(), _NAMES, 1)
+                listed = f"give a list from {', '.join(_NAMES)} and deepspectrum:BACKBONE"
+                hint = (
+                    f"did you mean {close[0]!r}?" if close and not backbone and "," not in family else listed
+                )
+                raise ValueError(f"there is no representation {feature!r}; {hint}")
+            names.append(f"{family.lower()}:{backbone}".removesuffix(":"))
+        return tuple(names)
+
+    @model_validator(mode="after")
+    def _has_files(self) -> Self:
+        if self.precomputed and not any(name.startswith("challenge:") for name in self.representations):
+            raise ValueError(f"the challenge has no files of these features; it has {', '.join(WIDTHS)}")
+        return self
+
+    @property
+    def representations(self) -> list[str]:
+        """In order: `boaw`, one of THRESHOLDS, or else the name of a feature set."""
+        files = self._files if self.precomputed else {}
+        names = []
+        for feature in self.features:
+            name = f"deepspectrum:{self.backbone}" if feature == "deepspectrum" else feature
+            if files.get(name) in WIDTHS:
+                names.append(f"challenge:{files[name]}")
+            else:
+                names += THRESHOLDS if name == "audeep" else [name]
+        return list(dict.fromkeys(names))
+
+    @property
+    def _files(self) -> dict[str, str]:
+        """What the challenge calls each representation."""
+        return {
+            "functionals": "ComParE",
+            "boaw": f"BoAW-{self.words}",
+            "audeep": "auDeep-fused",
+            **{name: f"auDeep-{threshold}" for name, threshold in THRESHOLDS.items()},
+            f"deepspectrum:{DEFAULT_BACKBONE}": "DeepSpectrum_resnet50",
+        }

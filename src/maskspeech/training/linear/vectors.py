@@ -1,0 +1,133 @@
+"""Fitting each representation on the training chunks, and keeping it in the cache for other systems."""
+
+import json
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maskspeech.audio import Samples
+from maskspeech.corpus.cache import FeatureCache, chunk_table
+from maskspeech.corpus.items import Item
+from maskspeech.errors import require_extra
+from maskspeech.features.sets import feature_set
+from maskspeech.model.representations import KINDS, AudioWords, Encoder, Plain, Representation
+from maskspeech.model.scorer import Parts
+from maskspeech.training.experts.frames import Frames
+from maskspeech.training.frames import usable_chunks
+from maskspeech.training.job import Job
+from maskspeech.training.linear.settings import THRESHOLDS, Settings
+from maskspeech.training.linear.words import fit_words
+from maskspeech.training.resume import Arrays, digest, items_digest, keep, take_up
+
+_VERSION = 1  # raised whenever fitting changes, so that the cache gives nothing stale
+_FEWEST_UPDATES = 100
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Side:
+    """The chunks of some items that are fit to learn from, and their features."""
+
+    features: dict[str, Samples]
+    usable: NDArray[np.bool_]
+    masked: NDArray[np.bool_]  # of the usable ones
+
+    @classmethod
+    def of(cls, items: Sequence[Item], sources: Sequence[str], jobs: int) -> "Side":
+        table = chunk_table(items, sources, jobs)
+        usable = usable_chunks(table)
+        masked = np.array([item.label == "mask" for item in items])[table.item[usable]]
+        return cls(dict(table.features), usable, masked)
+
+    def values(self, source: str) -> Samples:
+        return self.features[source] if self.usable.all() else self.features[source][self.usable]
+
+
+@dataclass(frozen=True)
+class Represented:
+    representation: Representation
+    fit: Samples  # (chunks, width)
+    select: Samples
+
+
+def source_of(name: str) -> str:
+    """The feature set that a representation reads, with a backbone's revision."""
+    sources = {AudioWords.kind: AudioWords.source} | dict.fromkeys(THRESHOLDS, Encoder.source)
+    return feature_set(sources.get(name, name)).name
+
+
+class Representer:
+    def __init__(self, settings: Settings, job: Job) -> None:
+        self._settings, self._job = settings, job
+        if THRESHOLDS.keys() & settings.representations:
+            require_extra("train", "torch", "onnx")
+        sources = list(map(source_of, settings.representations))
+        self.fit, self.select = (Side.of(items, sources, job.jobs) for items in (job.fit, job.select))
+
+    def __call__(self, name: str) -> Represented:
+        if name in THRESHOLDS:
+            return self._encoded(THRESHOLDS[name])
+        if name == AudioWords.kind:
+            words, job = self._settings.words, self._job
+            frames = partial(Frames.of, job.fit, [AudioWords.source], job.jobs)
+            return self._kept(name, [words, job.seed], lambda: fit_words(frames(), words, job.seed))
+        return self._applied(Plain(source_of(name)))
+
+    def _encoded(self, threshold_db: int) -> Represented:
+        from maskspeech.training.linear.autoencoder import Schedule, fit_encoder
+        from maskspeech.training.torch_support import pick_device
+
+        settings, job = self._settings, self._job
+        schedule = Schedule(
+            settings.hidden, settings.epochs, settings.batch, job.seed, str(pick_device(job.device))
+        )
+
+        def fitted() -> Encoder:
+            sides = (side.values(Encoder.source) for side in (self.fit, self.select))
+            encoder = fit_encoder(next(sides), next(sides), threshold_db, schedule)
+            if encoder.facts["updates"] < _FEWEST_UPDATES:
+                _log.warning(
+                    "%d updates teach an autoencoder little; lower `batch`", encoder.facts["updates"]
+                )
+            return encoder
+
+        return self._kept(f"audeep-{threshold_db}", asdict(schedule), fitted)
+
+    def _applied(self, representation: Representation) -> Represented:
+        fit, select = (representation(side.values(representation.source)) for side in (self.fit, self.select))
+        return Represented(representation, fit, select)
+
+    def _kept(self, name: str, settings: object, fitted: Callable[[], Representation]) -> Represented:
+        key = digest(_VERSION, name, settings, feature_set(source_of(name)).version, self._audio)
+        path = FeatureCache().folder / "fitted" / f"{key[:32]}.npz"
+        if (arrays := take_up(path, key)) is not None:
+            _log.info("%s was fitted on these chunks earlier, and comes from the cache", name)
+            return _unpacked(arrays)
+        represented = self._applied(fitted())
+        keep(path, key, _packed(represented))
+        return represented
+
+    @cached_property
+    def _audio(self) -> list[str]:
+        return [items_digest(self._job.fit), items_digest(self._job.select)]
+
+
+def _packed(represented: Represented) -> Arrays:
+    parts = represented.representation.parts()
+    about = [represented.representation.kind, parts.settings, list(parts.arrays), list(parts.graphs)]
+    graphs = {name: np.frombuffer(graph, np.uint8) for name, graph in parts.graphs.items()}
+    vectors = {"fit": represented.fit, "select": represented.select}
+    return {"about": np.array(json.dumps(about)), **parts.arrays, **graphs, **vectors}
+
+
+def _unpacked(stored: Arrays) -> Represented:
+    kind, settings, arrays, graphs = json.loads(str(stored["about"]))
+    parts = Parts(
+        settings, {name: stored[name] for name in arrays}, {name: stored[name].tobytes() for name in graphs}
+    )
+    return Represented(KINDS[kind].from_parts(parts), stored["fit"], stored["select"])
