@@ -105,7 +105,7 @@ def _margins(router: Router, experts: Experts, frames: Frames, routes: Indices) 
 def _maps(
     margins: Samples, routes: Indices, experts: Experts, select: Frames, generic: Panel | None
 ) -> IsotonicMaps:
-    """The experts share one map, since a route's held-out frames are too few for one of its own."""
+    """One map for all experts: one each would fit the held-out frames, and so favour more routes."""
     maps: list[Map] = []
     own = ~experts.fell_back[routes]
     if len(np.unique(select.masked[own])) == 2:
