@@ -50,7 +50,7 @@ def main(data, folder):
     for clock in ("wall_seconds", "cpu_seconds"):
         cold, imports = (median(getattr(cost, clock) for cost in costs) for costs in zip(*runs, strict=True))
         print(
-            f"cold detect, {clock}: {cold:.2f} against {imports:.2f} for the imports: {cold / imports:.2f} times"
+            f"cold detect, {clock}: {cold:.2f} against {imports:.2f} for imports: {cold / imports:.2f} times"
         )
 
 

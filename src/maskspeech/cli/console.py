@@ -2,7 +2,6 @@
 
 import io
 import logging
-import re
 import sys
 import time
 from collections.abc import Iterator
@@ -10,18 +9,13 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from maskspeech.progress import Advance
+from maskspeech.report.tables import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
 _QUIET_SECONDS = 1.0  # work that ends sooner shows no bar
 _LOG_EVERY_SECONDS = 15.0
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: str) -> str:
-    """Keep control characters in a file's name from acting on the terminal."""
-    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def tolerate_any_text() -> None:
@@ -34,7 +28,7 @@ class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
         # Looked up each time, since a progress bar swaps the stream to keep lines above itself.
-        print(prefix + printable(record.getMessage()), file=sys.stderr)
+        print(prefix + "\n".join(map(printable, record.getMessage().split("\n"))), file=sys.stderr)
 
 
 @contextmanager

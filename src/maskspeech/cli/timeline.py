@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import typer
 
-from maskspeech.cli.console import printable
 from maskspeech.detection.result import Result, Segment
+from maskspeech.report.tables import printable
 
 BAR_WIDTH = 60
 # Label → its block, the same for a terminal without Unicode, and its colour.

@@ -47,5 +47,5 @@ def hear(scorer: Scorer, recording: Recording) -> Heard:
 
 
 def _keep_freed_memory() -> None:
-    """Once a large block is freed, glibc stops returning each batch's arrays to the system: a third faster."""
+    """Once a large block is freed, glibc stops handing back each batch's arrays: a third faster."""
     np.empty(16 << 20, np.uint8)

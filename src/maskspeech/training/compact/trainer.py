@@ -1,6 +1,7 @@
 """The `compact` system: from a corpus's labels, or where it has none from simulated masks."""
 
 import logging
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -23,7 +24,8 @@ from maskspeech.training.torch_support import onnx_weights, pick_device, reprodu
 
 _VALIDATION_VOICES = 32
 _CALIBRATION_SPANS = (1, 2, 3, 5, 5, 8, 12, 20)  # chunks; segments may be far longer than training's spans
-_CALIBRATION_VARIETY = Variety(copies=1, depth_db=(3, 10), microphones=0.5)
+# Held-out speakers bring microphones of their own; a second one on top would understate what can be known.
+_CALIBRATION_VARIETY = Variety(copies=1, depth_db=(3, 10), microphones=0)
 _ADAPTATION_SLOWDOWN = 4  # so that a few minutes of speech do not wipe out what the first model knows
 
 _log = logging.getLogger(__name__)
@@ -62,26 +64,16 @@ def fit(settings: Settings, job: Job) -> Fitted:
 
     if "blind" not in scores:
         raise CorpusError("the held-out speakers have too little speech to calibrate on")
+    # Simulated classes are balanced by construction, so a bias would fit only the few held-out microphones.
+    calibrated = partial(fit_calibrator, keep_decisions=job.fit[0].label is None)
     blind = scores["blind"]
-    heads = [
-        Head(
-            Graph(to_onnx(network.blind, torch.ones(2, EVIDENCE_SIZE))),
-            fit_calibrator(blind.scores, blind.masked, blind.seconds),
-        )
-    ]
-    if examples.has_references and (referenced := scores.get("referenced")):
-        heads.append(
-            Head(
-                Graph(to_onnx(network.referenced, torch.ones(2, 2 * EVIDENCE_SIZE))),
-                fit_calibrator(
-                    referenced.scores, referenced.masked, referenced.seconds, referenced.reference_seconds
-                ),
-            )
-        )
+    graph = Graph(to_onnx(network.blind, torch.ones(2, EVIDENCE_SIZE)))
+    heads = [Head(graph, calibrated(blind.scores, blind.masked, blind.seconds))]
+    if examples.has_references and (own := scores.get("referenced")):
+        graph = Graph(to_onnx(network.referenced, torch.ones(2, 2 * EVIDENCE_SIZE)))
+        heads.append(Head(graph, calibrated(own.scores, own.masked, own.seconds, own.reference_seconds)))
     else:
-        _log.info(
-            "The corpus has no references, nor speakers with several clear items: the model is blind only."
-        )
+        _log.info("With no references, nor speakers with several clear items, the model is blind only.")
     encoder = Graph(to_onnx(network.encoder, torch.zeros(2, FRAMES, BANDS + 1)))
     facts = {
         "best_epoch": best_epoch,
