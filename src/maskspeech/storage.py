@@ -1,4 +1,4 @@
-"""Files that are written whole or not at all."""
+"""Output that does no harm: files written whole or not at all, and users' text that stays text."""
 
 import os
 from collections.abc import Iterator
@@ -44,3 +44,8 @@ def spreadsheet_text(text: str) -> str:
     ("'=1+1.wav", 'a.wav')
     """
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that would steer a terminal or break an image."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

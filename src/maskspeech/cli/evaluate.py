@@ -54,8 +54,8 @@ def evaluate(
     from maskspeech.model.file import load_model
     from maskspeech.report import evaluation as page
     from maskspeech.report.score_tables import difference_table, heading
-    from maskspeech.report.tables import printable
     from maskspeech.report.terminal import scores_text
+    from maskspeech.storage import printable
 
     _check_outputs(path, predictions, report)
     corpus = load_corpus(path)

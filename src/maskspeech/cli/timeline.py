@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import typer
 
 from maskspeech.detection.result import Result, Segment
-from maskspeech.report.tables import printable
+from maskspeech.storage import printable
 
 BAR_WIDTH = 60
 # Label → its block, the same for a terminal without Unicode, and its colour.

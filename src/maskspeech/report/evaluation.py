@@ -16,7 +16,8 @@ from maskspeech.evaluation.scores import Calibration, Scores, labelled, ranking
 from maskspeech.report import score_tables
 from maskspeech.report.inspection import corpus_facts, model_tables
 from maskspeech.report.page import CLEAR_COLOUR, INK, MASK_COLOUR, Picture, picture, write_page
-from maskspeech.report.tables import UNDEFINED, Table, facts_table, percent, printable, with_interval
+from maskspeech.report.tables import UNDEFINED, Table, facts_table, percent, with_interval
+from maskspeech.storage import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -35,11 +35,6 @@ def masks_text(simulated: bool) -> str:
     return "simulated" if simulated else "the corpus does not say whether real or simulated"
 
 
-def printable(text: str) -> str:
-    """Users' text without the control characters that would steer a terminal or break an image."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
 def facts_table(title: str, facts: Mapping[str, Any]) -> Table:
     """Nested JSON as names and values."""
     return Table(title, (), list(_flattened("", facts)), text_columns=2)

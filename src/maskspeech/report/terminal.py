@@ -7,7 +7,8 @@ from rich.cells import cell_len
 
 from maskspeech.evaluation.scores import Scores
 from maskspeech.report.score_tables import confusion_table, speaker_table, summary_table
-from maskspeech.report.tables import Table, printable
+from maskspeech.report.tables import Table
+from maskspeech.storage import printable
 
 
 def tables_text(tables: Iterable[Table | None]) -> str:
