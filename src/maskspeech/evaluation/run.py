@@ -27,6 +27,7 @@ class Evaluation:
     unit: Unit
     seed: int
     n_left_out: int  # rows that a model had heard
+    items: Sequence[Item]
     predictions: Predictions
     scores: Scores
     against: tuple[Model, Difference] | None
@@ -82,7 +83,7 @@ def evaluate(
         else None
     )
     return Evaluation(
-        corpus, model, chosen, unit, seed, len(offered) - len(items), predictions, scores, rival
+        corpus, model, chosen, unit, seed, len(offered) - len(items), items, predictions, scores, rival
     )
 
 

@@ -13,6 +13,8 @@ from maskspeech.storage import check_writable
 
 _EXPERIMENTS = {
     "lla": "maskspeech.experiments.lla.run",
+    "bottom-up": "maskspeech.experiments.bottom_up.run",
+    "composite": "maskspeech.experiments.composite.run",
 }
 
 

@@ -13,9 +13,11 @@ from maskspeech.evaluation.metrics import roc_curve
 from maskspeech.evaluation.predict import Predictions
 from maskspeech.evaluation.run import Evaluation
 from maskspeech.evaluation.scores import Calibration, Scores, labelled, ranking
+from maskspeech.model.experts import ExpertsScorer
 from maskspeech.report import score_tables
 from maskspeech.report.inspection import corpus_facts, model_tables
 from maskspeech.report.page import CLEAR_COLOUR, INK, MASK_COLOUR, Picture, picture, write_page
+from maskspeech.report.sounds import Explanation, explain
 from maskspeech.report.tables import UNDEFINED, Table, facts_table, percent, with_interval
 from maskspeech.storage import printable
 
@@ -42,9 +44,17 @@ def write_report(path: Path, evaluation: Evaluation) -> None:
         confusion=score_tables.confusion_table(scores),
         speakers=score_tables.speaker_table(scores),
         pictures=_pictures(scores, labelled(evaluation.predictions)),
+        explanation=_explanation(evaluation),
         provenance=_provenance(evaluation),
         models=[model_tables(model) for model in models],
     )
+
+
+def _explanation(evaluation: Evaluation) -> Explanation | None:
+    scorer = evaluation.model.scorer
+    if not (isinstance(scorer, ExpertsScorer) and evaluation.scores.n):
+        return None
+    return explain(scorer, evaluation.items)
 
 
 def _provenance(evaluation: Evaluation) -> Table:

@@ -1,0 +1,1 @@
+"""The phonetic and cluster experiments of the second paper."""

@@ -1,0 +1,74 @@
+"""`reproduce bottom-up`: Tables 1, 2 and 5 of the second paper, and its generic and phonetic systems."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from maskspeech.corpus.splits import Items
+from maskspeech.errors import require_extra
+from maskspeech.evaluation.predict import predict
+from maskspeech.evaluation.scores import score
+from maskspeech.evaluation.sounds import frame_counts
+from maskspeech.experiments.bottom_up import sheets
+from maskspeech.experiments.composite.protocol import Split
+from maskspeech.experiments.composite.published import SOURCE
+from maskspeech.experiments.results import Results
+from maskspeech.experiments.study import Study, Trial
+from maskspeech.model.experts import ExpertsScorer
+from maskspeech.training.recipe import load_recipe
+from maskspeech.training.resume import Arrays, digest, items_digest
+
+CLUSTERS = {"small": (16, 32, 64, 128, 256), "paper": (16, 32, 64, 128, 256, 512, 1024)}
+
+
+def run(study: Study) -> Results:
+    require_extra("analysis", "pocketsphinx")
+    split = Split.of(study.corpus, study.seed)
+    part = split.labelled_parts[0]
+    recipes = {name: load_recipe(name) for name in ("generic", "phonetic")}
+    recipes |= {f"clusters-{n}": load_recipe("clusters", {"clusters": n}) for n in CLUSTERS[study.scale]}
+    trials = {name: split.trial(name, recipe, study.seed) for name, recipe in recipes.items()}
+    reported = _Part(part, split.parts[part])
+    outcomes = {name: reported.outcome(study, trial) for name, trial in trials.items()}
+    training = _Part("train", split.roles.fit + split.roles.select).outcome(study, trials["phonetic"])
+
+    generic, phonetic = outcomes.pop("generic"), outcomes.pop("phonetic")
+    tables = [
+        sheets.table_1(training.counts),
+        sheets.systems(
+            "systems", f"Generic against phonetic, on {part}", {"generic": generic, "phonetic": phonetic}
+        ),
+        sheets.systems("table-2", f"Table 2: by number of clusters, on {part}", outcomes),
+        sheets.table_5(generic.counts, phonetic.counts, part),
+    ]
+    warnings = [
+        f"{part} chose nothing here, whereas the published systems chose C on devel",
+        "phones come from an English decoder, so those that only German has are not listed",
+    ]
+    if not split.roles.by_speaker:
+        warnings.append(
+            "speaker ids are missing, so C and the posteriors come from a held-out block of the training "
+            "files, and intervals may be too narrow"
+        )
+    return Results("Generic, phonetic and cluster experts", SOURCE, tables, warnings)
+
+
+@dataclass(frozen=True)
+class _Part:
+    name: str
+    items: Items
+
+    def outcome(self, study: Study, trial: Trial) -> sheets.Outcome:
+        key = digest(trial.key, items_digest(self.items))
+        arrays = study.measured(f"{trial.name}-{self.name}-frames", key, partial(self._measure, study, trial))
+        uar, *interval = arrays["chunk_uar"].tolist()
+        return sheets.Outcome(arrays["counts"], float(arrays["fell_back"]), uar, interval)
+
+    def _measure(self, study: Study, trial: Trial) -> Arrays:
+        scorer = study.model(trial).scorer
+        assert isinstance(scorer, ExpertsScorer)
+        counts, fell_back = frame_counts(scorer, self.items)
+        scores = score(predict(scorer, self.items, "chunk"), study.seed)
+        chunk_uar = np.array([scores.uar, *(scores.uar_interval or ())], float)
+        return {"counts": counts, "fell_back": np.array(fell_back), "chunk_uar": chunk_uar}
