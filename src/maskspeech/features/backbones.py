@@ -34,6 +34,9 @@ class Backbone:
         except (OSError, ValueError, TypeError) as error:
             raise ModelError(f"{self.folder / file} cannot be read as JSON: {error}") from error
 
+    def is_timm(self) -> bool:
+        return "pretrained_cfg" in self.settings()
+
     def width(self) -> int:
         """Of the last layer before the classifier."""
         config = self.settings()
@@ -94,7 +97,7 @@ def _from_hub(source: str, revision: str | None) -> Backbone:
         folder = Path(hf_hub_download(source, CONFIG, revision=revision)).parent
         backbone = Backbone(source, folder.name, folder)
         hf_hub_download(source, WEIGHTS, revision=backbone.revision)
-        if "pretrained_cfg" not in backbone.settings():
+        if not backbone.is_timm():
             hf_hub_download(source, PREPROCESSING, revision=backbone.revision)
     except (OSError, errors.EntryNotFoundError, errors.HFValidationError) as error:
         cause = "the Hub cannot be reached" if isinstance(error, errors.LocalEntryNotFoundError) else error

@@ -30,6 +30,9 @@ _UNSAFE_KEYS = (
 
 def named(name: str) -> FeatureSet:
     backbone = find_backbone(name.partition(":")[2] or DEFAULT_BACKBONE)
+    require_extra("train", "torch", "transformers")
+    if backbone.is_timm():
+        require_extra("timm", "timm", "torchvision")
     columns = tuple(f"neuron_{index}" for index in range(backbone.width()))
     return FeatureSet(f"deepspectrum:{backbone.name}", 1, columns, 1, 1.0, partial(deepspectrum, backbone))
 
@@ -48,9 +51,6 @@ def deepspectrum(backbone: Backbone, chunks: Samples) -> Samples:
 @lru_cache(maxsize=4)
 def embedder(backbone: Backbone) -> Callable[[Samples], Samples]:
     """A function from (n, 224, 224, 3) images to (n, width)."""
-    require_extra("train", "torch", "transformers")
-    if "pretrained_cfg" in backbone.settings():
-        require_extra("timm", "timm", "torchvision")
     import torch
 
     def embed(images: Samples) -> Samples:
@@ -75,7 +75,7 @@ def _network(backbone: Backbone) -> Any:
     settings = {
         key: value for key, value in backbone.settings().items() if key[:1] != "_" and key not in _UNSAFE_KEYS
     }
-    kind = "timm_wrapper" if "pretrained_cfg" in settings else settings.get("model_type")
+    kind = "timm_wrapper" if backbone.is_timm() else settings.get("model_type")
     if kind not in CONFIG_MAPPING:
         raise ValueError(f"transformers does not know the type {kind!r}")
     # It would print a bar, and report the classifier that is left out.

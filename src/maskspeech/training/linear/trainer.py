@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import qr
 from threadpoolctl import threadpool_limits
 
 from maskspeech import progress
@@ -52,20 +53,14 @@ def fit_classifier(
     # Centring moves only the bias, which liblinear would otherwise have to learn against its penalty.
     centre, span = vectors.mean(axis=0, dtype=np.float64).astype(np.float32), np.ptp(vectors, axis=0)
     span[span < np.finfo(np.float32).tiny] = np.inf  # what never varies in training has no say
-    inputs, held_inputs = (vectors - centre) / span, (held_vectors - centre) / span
-    svms = {
-        complexity: fit_svm(inputs, masked, complexity, _class_weights(masked))
-        for complexity in progress.track(sorted(set(complexities)), "Fitting SVMs", len(set(complexities)))
-    }
-    margins = {complexity: svm.decision_function(held_inputs) for complexity, svm in svms.items()}
+    svms = _svms((vectors - centre) / span, masked, sorted(set(complexities)))
+    held_inputs = (held_vectors - centre) / span
+    margins = {complexity: held_inputs @ weights + bias for complexity, (weights, bias) in svms.items()}
     aucs = {complexity: auc(held_masked, each) or 0.0 for complexity, each in margins.items()}
     best = max(aucs, key=aucs.__getitem__)
     _log.info("%d values: C = %g, AUC %.3f on held-out chunks", len(centre), best, aucs[best])
     isotonic = fit_isotonic(margins[best], held_masked, _class_weights(held_masked))
-    svm = svms[best]
-    classifier = Classifier(
-        centre, span, svm.coef_[0], svm.intercept_, isotonic.X_thresholds_, isotonic.y_thresholds_
-    )
+    classifier = Classifier(centre, span, *svms[best], isotonic.X_thresholds_, isotonic.y_thresholds_)
     held_uar = uar(confusion(held_masked, classifier.posteriors(held_vectors) >= 0.5)) or 0.0
     validation = {"chunk_auc": round(aucs[best], 4), "chunk_uar": round(held_uar, 4)}
     return classifier, {
@@ -74,6 +69,25 @@ def fit_classifier(
         "complexity": best,
         "validation": validation,
     }
+
+
+def _svms(
+    inputs: Samples, masked: NDArray[np.bool_], complexities: Sequence[float]
+) -> dict[float, tuple[NDArray[np.float64], NDArray[np.float64]]]:
+    """The weights and the bias at each C.
+
+    The weights lie in the span of the chunks. Where those are fewer than the values, the same SVM is found
+    several times faster in a basis of that span, in which half the coordinates are zero.
+    """
+    basis = None
+    if len(inputs) < inputs.shape[1]:
+        basis, triangle = qr(inputs.T, mode="economic")
+        inputs = triangle.T
+    svms = {}
+    for complexity in progress.track(complexities, "Fitting SVMs", len(complexities)):
+        svm = fit_svm(inputs, masked, complexity, _class_weights(masked))
+        svms[complexity] = svm.coef_[0] if basis is None else basis @ svm.coef_[0], svm.intercept_
+    return svms
 
 
 def _class_weights(masked: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -1,0 +1,60 @@
+"""A system's predictions on each part of a corpus, kept for reruns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from maskspeech.corpus.splits import Items
+from maskspeech.evaluation.predict import Predictions, Unit, predict
+from maskspeech.evaluation.submission import SUBMISSIONS
+from maskspeech.experiments.composite.protocol import Split
+from maskspeech.experiments.study import Study, Trial
+from maskspeech.model.file import Model
+from maskspeech.training import fusion
+from maskspeech.training.job import Fitted
+from maskspeech.training.recipe import Recipe
+from maskspeech.training.resume import Arrays, digest, items_digest
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: Model
+    predictions: Mapping[str, Predictions]  # by part
+
+
+def outcome_of(study: Study, trial: Trial, trained_on: Split, scored_on: Split, suffix: str = "") -> Outcome:
+    """`suffix` tells apart the measurements of one trial on several corpora."""
+    model = study.model(trial, trained_on.corpus)
+    # A challenge's rows are chunks already, and its submission needs exactly one decision for each.
+    unit: Unit = "row" if scored_on.corpus.layout in SUBMISSIONS else "chunk"
+    predictions = {}
+    for part, items in scored_on.parts.items():
+        key = digest(trial.key, items_digest(items), [item.description for item in items], unit)
+        arrays = study.measured(f"{trial.name}{suffix}-{part}", key, partial(_measure, model, items, unit))
+        predictions[part] = Predictions(
+            **{name: each.astype(object) if each.dtype.kind == "U" else each for name, each in arrays.items()}
+        )
+    return Outcome(model, predictions)
+
+
+def _measure(model: Model, items: Items, unit: Unit) -> Arrays:
+    arrays = asdict(predict(model.scorer, items, unit))
+    return {name: each.astype(str) if each.dtype == object else each for name, each in arrays.items()}
+
+
+def mean_fusion(recipe: Recipe, members: Sequence[Outcome]) -> Outcome:
+    """From the members' models and posteriors, with nothing trained or scored again."""
+    settings, first = recipe.settings, members[0]
+    assert isinstance(settings, fusion.Settings)
+    manifests = [member.model.manifest for member in members]
+    facts = [{"system": each["system"], "recipe": each["recipe"], **each["training"]} for each in manifests]
+    fitted = fusion.fused(settings, list(map(Fitted, (member.model.scorer for member in members), facts)))
+    manifest = {**manifests[0], "system": recipe.name, "recipe": recipe.to_dict(), "training": fitted.facts}
+    weights = settings.weights or None
+    predictions = {
+        part: replace(own, p_mask=np.average([each.predictions[part].p_mask for each in members], 0, weights))
+        for part, own in first.predictions.items()
+    }
+    return Outcome(replace(first.model, scorer=fitted.scorer, manifest=manifest), predictions)
