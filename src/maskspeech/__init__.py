@@ -10,24 +10,30 @@ from maskspeech import features
 from maskspeech.errors import AudioError, MaskSpeechError, ModelError, UsageError
 
 if TYPE_CHECKING:
+    from maskspeech.comparison.result import Comparison
+    from maskspeech.comparison.run import compare
     from maskspeech.detection.detector import Detector, load
     from maskspeech.detection.result import Result, Segment
 
 __version__ = "0.1.0"
 __all__ = [
     "AudioError",
+    "Comparison",
     "Detector",
     "MaskSpeechError",
     "ModelError",
     "Result",
     "Segment",
     "UsageError",
+    "compare",
     "features",
     "load",
 ]
 
 # Imported on first use, so that `--help` and worker processes do not wait for ONNX Runtime.
 _LAZY = {
+    "Comparison": "comparison.result",
+    "compare": "comparison.run",
     "Detector": "detection.detector",
     "load": "detection.detector",
     "Result": "detection.result",

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from maskspeech import __version__, progress
-from maskspeech.cli import detect, evaluate, features, inspect, reproduce, simulate, train
+from maskspeech.cli import compare, detect, evaluate, features, inspect, reproduce, simulate, train
 from maskspeech.cli.console import ProgressBars, log_to_stderr, tolerate_any_text
 from maskspeech.errors import MaskSpeechError, UsageError
 
@@ -23,6 +23,7 @@ for _command in (
     evaluate.evaluate,
     inspect.inspect,
     features.features,
+    compare.compare,
     reproduce.reproduce,
 ):
     app.command()(_command)

@@ -20,7 +20,11 @@ def simulate(
         bool, typer.Option("--paired", help="Give the clear and the masked side the same gain and noise.")
     ] = False,
     mask: Annotated[
-        str, typer.Option(metavar="NAME", help="random, surgical, ffp2, n95, cloth, transparent or none.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="random, surgical, ffp2, n95, cloth, transparent or none; or a curve's file, as from `compare`.",
+        ),
     ] = "random",
     no_channel: Annotated[
         bool, typer.Option("--no-channel", help="Add no microphone, room, noise or codec.")

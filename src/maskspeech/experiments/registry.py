@@ -15,6 +15,7 @@ _EXPERIMENTS = {
     "lla": "maskspeech.experiments.lla.run",
     "bottom-up": "maskspeech.experiments.bottom_up.run",
     "composite": "maskspeech.experiments.composite.run",
+    "intelligibility": "maskspeech.experiments.intelligibility",
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from maskspeech.errors import UsageError
 from maskspeech.simulation.curves import FLAT, GRID_HZ, Curve, bell, log_uniform, ripple, shelf
+from maskspeech.simulation.measured import measured_curve, names_a_file
 
 MaskFamily = Callable[[np.random.Generator], Curve]
 
@@ -52,7 +53,9 @@ _FAMILIES: dict[str, MaskFamily] = {
 
 
 def mask_family(name: str) -> MaskFamily:
-    try:
+    """By its name, or from the file of a measured curve."""
+    if name.lower() in _FAMILIES:
         return _FAMILIES[name.lower()]
-    except KeyError:
-        raise UsageError(f"there is no mask {name!r}; choose from {', '.join(_FAMILIES)}") from None
+    if names_a_file(name):
+        return partial(refitted, measured_curve(name))
+    raise UsageError(f"there is no mask {name!r}, nor such a file; choose from {', '.join(_FAMILIES)}")

@@ -1,0 +1,1 @@
+"""What a mask does to speech, from recordings with and without it."""

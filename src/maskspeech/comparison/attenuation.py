@@ -1,0 +1,140 @@
+"""One pair's attenuation: mask minus clear, in each cell, on speech only."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maskspeech.comparison.bands import CELL_HZ, CELLS, EDGES_HZ, LEVEL_CELLS, Flags, Floats, Mark
+from maskspeech.comparison.spectra import HOP_SECONDS, TINY, decibels, noise_floor
+from maskspeech.phones.inventory import PHONES, SILENCE
+from maskspeech.phones.segments import Labels
+
+MOST_STRETCHES = 20
+_DB_PER_NEPER = 10 / np.log(10)
+_ABOVE_FLOOR_DB = 5.0  # what is left of the speech once the floor is taken off, over that floor
+_LEAST_LEVEL_CELLS = 9
+
+_REPLAY_STRETCH_SECONDS = 0.3
+_LOUD_OVER_FLOOR, _LOUD_OF_PEAK, _LEAST_LOUD_FRAMES = 8.0, 0.05, 3
+
+_TEXT_STRETCH_SECONDS = 0.5
+_LEAST_PHONE_FRAMES = 2
+_LEAST_MATCHED_SHARE = 0.02
+
+_USABLE_SHARE_OF_RATE = 0.45  # above it, converters and resamplers roll off
+_EMPTY_DB = (70.0, 80.0)  # under the loudest cell of the clear and the masked side
+_CLIFF_CELLS, _CLIFF_DB, _CLIFF_EDGE_DB = 3, 20.0, 6.0
+_NATURAL_CLIFFS_BELOW_HZ = 7100  # a voice's own spectrum can fall that steeply
+
+
+@dataclass(frozen=True)
+class PairCurve:
+    """The mean over the stretches is the pair's value, and their spread shows how far it can be trusted."""
+
+    db: Floats  # (stretches, cells), without the level; NaN where not measured
+    level_db: Floats  # (stretches,)
+    marks: NDArray[np.intp]  # (cells,)
+    seconds: float  # of speech
+
+
+def replay_curve(clear: Floats, masked: Floats, speech: Flags, rate: int) -> PairCurve | None:
+    """From power (frames, cells) at the same moments of one playback.
+
+    The clear side alone picks the frames in which a cell is loud: asking the masked side too would pick
+    those that the mask happened to spare.
+    """
+    floors = noise_floor(clear), noise_floor(masked)
+    clear, masked = clear[speech], masked[speech]
+    loud = clear > np.maximum(_LOUD_OVER_FLOOR * floors[0], _LOUD_OF_PEAK * np.quantile(clear, 0.98, axis=0))
+    seconds = len(clear) * HOP_SECONDS
+    stretches = _stretches(seconds, _REPLAY_STRETCH_SECONDS)
+    sides, means = [], []
+    for power, floor in zip((clear, masked), floors, strict=True):
+        parts = np.array([part.sum(axis=0) for part in np.array_split((power - floor) * loud, stretches)])
+        total = np.maximum(parts.sum(axis=0), TINY)
+        means.append(decibels(total / np.maximum(loud.sum(axis=0), 1)))
+        # To first order, what each stretch would make of the total if all were like it.
+        sides.append(means[-1] + _DB_PER_NEPER * (stretches * parts / total - 1))
+    heard = (loud.sum(axis=0) >= _LEAST_LOUD_FRAMES) & (means[1] > decibels(floors[1]) + _ABOVE_FLOOR_DB)
+    return _pair_curve(sides[1] - sides[0], heard, _bandwidth(clear, masked, rate), seconds)
+
+
+@dataclass(frozen=True)
+class Performance:
+    power: Floats  # (frames, cells)
+    speech: Flags  # (frames,)
+    phones: Labels  # (frames,)
+
+
+def long_term_curve(clear: Performance, masked: Performance, rate: int) -> PairCurve | None:
+    """From two performances, by comparing the long-term spectrum of each phone with that of the same phone.
+
+    Whole spectra would differ by how many hisses each text happens to have, as much as by a mask.
+    """
+    seconds = min(int(side.speech.sum()) for side in (clear, masked)) * HOP_SECONDS
+    stretches = _stretches(seconds, _TEXT_STRETCH_SECONDS)
+    (clear_db, clear_frames), (masked_db, masked_frames) = (
+        _phone_spectra(side, stretches) for side in (clear, masked)
+    )
+    floors = decibels(noise_floor(clear.power)), decibels(noise_floor(masked.power))
+    margins = np.array([clear_db[0] - floors[0], masked_db[0] - floors[1]])
+    usable = (margins.mean(axis=0) > _ABOVE_FLOOR_DB) & (margins.min(axis=0) > 0)
+    frames = clear_frames * masked_frames / np.maximum(clear_frames + masked_frames, 1)
+    frames[np.minimum(clear_frames, masked_frames) < _LEAST_PHONE_FRAMES] = 0
+    frames[:, SILENCE] = 0
+    weights = frames[..., None] * usable
+    totals = weights.sum(axis=1)
+    db = (weights * (masked_db - clear_db)).sum(axis=1) / np.maximum(totals, TINY)
+    heard = totals.min(axis=0) > _LEAST_MATCHED_SHARE * frames[0].sum()
+    pseudo_values = db[0] + (stretches - 1) * (db[1:].mean(axis=0) - db[1:])
+    bandwidth = _bandwidth(clear.power[clear.speech], masked.power[masked.speech], rate)
+    return _pair_curve(pseudo_values, heard, bandwidth, seconds)
+
+
+def _phone_spectra(side: Performance, stretches: int) -> tuple[Floats, Floats]:
+    """Each phone's dB (1 + stretches, phones, cells) and frames: in all the speech, then in all but a stretch."""
+    floor = noise_floor(side.power)
+    power, phones = side.power[side.speech] - floor, side.phones[side.speech]
+    places = 1 + np.arange(len(power)) * stretches // len(power), phones
+    sums, frames = np.zeros((1 + stretches, len(PHONES), CELLS)), np.zeros((1 + stretches, len(PHONES)))
+    np.add.at(sums, places, power)
+    np.add.at(frames, places, 1)
+    sums, frames = sums.sum(axis=0) - sums, frames.sum(axis=0) - frames
+    return decibels(np.maximum(sums / np.maximum(frames, 1)[..., None], floor / 2)), frames
+
+
+def _stretches(seconds: float, each_seconds: float) -> int:
+    return int(np.clip(seconds / each_seconds, 3, MOST_STRETCHES))
+
+
+def _pair_curve(db: Floats, heard: Flags, bandwidth: int, seconds: float) -> PairCurve | None:
+    marks = np.where(heard, Mark.MEASURED, Mark.NOISE_FLOOR)
+    marks[bandwidth:] = Mark.BEYOND_BANDWIDTH
+    db = np.where(marks == Mark.MEASURED, db, np.nan)
+    if np.isfinite(db[0, LEVEL_CELLS]).sum() < _LEAST_LEVEL_CELLS:
+        return None
+    level = np.nanmean(db[:, LEVEL_CELLS], axis=1)
+    return PairCurve(db - level[:, None], level, marks, seconds)
+
+
+def _bandwidth(clear: Floats, masked: Floats, rate: int) -> int:
+    """How many cells both sides reach. A rate only bounds this: the file may have been through a lower one."""
+    cells = int(np.searchsorted(EDGES_HZ[1:], _USABLE_SHARE_OF_RATE * rate))
+    spectra = [decibels(power.mean(axis=0))[:cells] for power in (clear, masked)]
+    ends = [cells]
+    for db, empty_db in zip(spectra, _EMPTY_DB, strict=True):
+        ends.append(int(np.flatnonzero(db > db.max() - empty_db)[-1]) + 1 if cells else 0)
+        ends += [cell for cell in _cliffs(db) if CELL_HZ[cell] > _NATURAL_CLIFFS_BELOW_HZ]
+    # No mask cuts off like a telephone or a codec, on whichever side that is.
+    for db in (spectra[1] - spectra[0], spectra[0] - spectra[1]):
+        for cell in _cliffs(db)[:1]:
+            top = cell - _CLIFF_CELLS
+            ends.append(top + int(np.argmax(db[top:] < db[top] - _CLIFF_EDGE_DB)))
+    return min(ends)
+
+
+def _cliffs(db: Floats) -> list[int]:
+    """The cells from which on `db` stays far below what it was a third of an octave earlier."""
+    cells = range(LEVEL_CELLS.stop, len(db))
+    return [cell for cell in cells if db[cell:].max() < db[cell - _CLIFF_CELLS] - _CLIFF_DB]

@@ -1,0 +1,60 @@
+"""Warnings that a comparison may show something other than a mask."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from maskspeech.comparison.bands import BAND_HZ
+from maskspeech.comparison.curve import MeanCurve
+from maskspeech.comparison.result import Pair
+
+SIMULATED = "the mask is simulated, so these figures do not show how a real mask would fare"
+
+_BASS_HZ, _BASS_DB = 630, 3.0  # up to here, masks are level within this much
+_TREBLE_HZ, _TREBLE_GAIN_DB, _DEEPEST_MASK_DB = 1600, 2.0, 25.0
+_LEVEL_DB = 3.0
+_MOST_NAMED = 3
+
+
+def curve_warnings(curve: MeanCurve) -> Iterator[str]:
+    """Only what lies beyond a band's interval counts."""
+    hz, db = np.array(BAND_HZ), curve.band_db
+    reaches = np.array([curve.reach(band) for band in db.T])
+    lows, highs = db[0] - reaches, db[0] + reaches
+    signs = {
+        "differ in the bass, which a mask hardly touches": (hz <= _BASS_HZ)
+        & (np.maximum(lows, -highs) > _BASS_DB),
+        "may also be swapped, since the masked one is brighter": (hz >= _TREBLE_HZ)
+        & (lows > _TREBLE_GAIN_DB),
+        "differ by more than a mask takes away": (hz > _BASS_HZ) & (highs < -_DEEPEST_MASK_DB),
+    }
+    for sign, found in signs.items():
+        if found.any():
+            worst = np.where(found, np.abs(db[0]), 0).argmax()
+            yield (
+                "the two sides look like different microphones or places, so the curve may not be the mask's: "
+                f"they {sign} ({db[0, worst]:+.1f} dB at {hz[worst]} Hz)"
+            )
+    if abs(curve.level_db[0]) > _LEVEL_DB:
+        yield (
+            f"the masked side's level differs by {curve.level_db[0]:+.1f} dB, which is taken for a change of "
+            "gain, distance or effort and is left out of every other figure"
+        )
+
+
+def left_out_warnings(pairs: Sequence[Pair], kind: str) -> Iterator[str]:
+    if len(pairs) < 2 or kind == "too-little-speech":
+        return
+    usable = [pair for pair in pairs if pair.kind != "too-little-speech"]
+    replayed = kind == "replay"
+    causes = {
+        "too little speech": [pair for pair in pairs if pair.kind == "too-little-speech"],
+        f"{'not ' * replayed}one playback recorded twice, unlike most": [
+            pair for pair in usable if (pair.kind == "replay") != replayed
+        ],
+    }
+    for cause, left_out in causes.items():
+        if left_out:
+            names = ", ".join(pair.masked for pair in left_out[:_MOST_NAMED])
+            more = f" and {len(left_out) - _MOST_NAMED} more" if len(left_out) > _MOST_NAMED else ""
+            yield f"left out of the figures ({cause}): {names}{more}"

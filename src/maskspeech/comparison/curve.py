@@ -1,0 +1,88 @@
+"""The mean attenuation of many pairs, and how far each figure drawn from it can be trusted."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maskspeech.comparison import bands, sii
+from maskspeech.comparison.attenuation import PairCurve
+from maskspeech.comparison.bands import BAND_HZ, CELLS, CELLS_PER_BAND, Floats, Mark
+from maskspeech.comparison.jackknife import RISK, Place, Ratios, reach
+from maskspeech.comparison.listener import Listener
+from maskspeech.comparison.result import interval_around, rounded
+from maskspeech.evaluation.intervals import Interval
+
+# Standard deviations, in dB, of errors that all the speech shares, so that leaving some out cannot show them.
+REPLAY_ALLOWANCE_DB = 0.15  # a loudspeaker or a microphone that moved a little
+VOICE_ALLOWANCE_DB = 1.0  # a voice that is a little brighter or duller in one take
+SNR_LOSS_PER_ALLOWANCE = 0.5  # such errors lie above 1.6 kHz, which carries half of the SII
+SII_PER_ALLOWANCE = SNR_LOSS_PER_ALLOWANCE / 30  # the SII runs from 0 to 1 over 30 dB
+_LEAST_MEASURED_SHARE = 0.6  # of the speech; the pairs that still show a band are those that lost least in it
+_SII_NEEDS_HZ = 2500
+
+
+@dataclass(frozen=True)
+class MeanCurve:
+    db: Floats  # replicated (1 + groups, cells), without the level; NaN where not measured
+    level_db: Floats  # replicated
+    beyond_bandwidth: NDArray[np.bool_]  # (bands,)
+    weights: Floats  # (groups,): seconds of speech
+    allowance: float
+
+    @property
+    def band_db(self) -> Floats:
+        return bands.to_bands(self.db)
+
+    def reach(self, replicated: Floats, share_of_allowance: float = 1.0, risk: float = RISK) -> float:
+        return reach(replicated, self.weights, share_of_allowance * self.allowance, risk)
+
+    def figure(
+        self, replicated: Floats | None, share_of_allowance: float = 1.0
+    ) -> tuple[float | None, Interval | None]:
+        """A figure in dB, and its interval."""
+        if replicated is None or np.isnan(replicated[0]):
+            return None, None
+        return rounded(replicated[0]), interval_around(
+            replicated[0], self.reach(replicated, share_of_allowance)
+        )
+
+    @property
+    def highest_band_hz(self) -> int:
+        return BAND_HZ[np.flatnonzero(np.isfinite(self.band_db[0]))[-1]]
+
+    def speech(self) -> Floats | None:
+        """Replicated spectrum levels of normal speech behind the mask; None if too few bands are known."""
+        return sii.masked_speech(self.band_db) if self.highest_band_hz >= _SII_NEEDS_HZ else None
+
+    def snr_loss(self, listener: Listener) -> Floats | None:
+        speech = self.speech()
+        return None if speech is None else sii.equivalent_loss(speech, listener.noise, listener.thresholds)
+
+
+@dataclass
+class CurveTally:
+    """The cells, and the level as a last column. A pair weighs as much as it has speech."""
+
+    means: Ratios = field(default_factory=lambda: Ratios(CELLS + 1))
+    marks: Floats = field(default_factory=lambda: np.zeros((len(Mark), CELLS)))  # seconds
+
+    def add(self, place: Place, curve: PairCurve) -> None:
+        values = np.column_stack([curve.db, curve.level_db])
+        weights = np.isfinite(values) * curve.seconds / len(values)
+        self.means.add(place, np.nan_to_num(values) * weights, weights)
+        self.marks[curve.marks, np.arange(CELLS)] += curve.seconds
+
+    def mean(self, allowance: float) -> MeanCurve | None:
+        weights = self.means.weights[:, -1]
+        replicated = self.means.replicated()
+        measured = self.marks[Mark.MEASURED] > _LEAST_MEASURED_SHARE * weights.sum()
+        beyond = ~measured & (self.marks[Mark.BEYOND_BANDWIDTH] > self.marks[Mark.NOISE_FLOOR])
+        beyond_bands = np.asarray(beyond.reshape(-1, CELLS_PER_BAND).any(axis=1))
+        db = np.where(measured & ~beyond_bands.repeat(CELLS_PER_BAND), replicated[:, :-1], np.nan)
+        low_bands = bands.to_bands(db)[:, bands.LEVEL_BANDS]
+        if np.isnan(low_bands[0]).all():
+            return None
+        # Pairs differ in which cells they show, so their mean is not quite level-free yet.
+        rest = np.nanmean(low_bands, axis=1)
+        return MeanCurve(db - rest[:, None], replicated[:, -1] + rest, beyond_bands, weights, allowance)

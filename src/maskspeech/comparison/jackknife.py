@@ -1,0 +1,75 @@
+"""95 % intervals from leaving out one group of the speech at a time.
+
+Pairs are added into a fixed number of groups as they are measured, so memory does not grow with them.
+A *replicated* figure is an array whose first row is from all the groups, and row 1 + g from all but group g.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from maskspeech.comparison.attenuation import MOST_STRETCHES
+from maskspeech.comparison.bands import Floats
+
+Unit = Literal["speakers", "pairs", "stretches"]
+
+LEAST_UNITS = 5  # with fewer speakers or pairs than this, the next smaller unit is left out instead
+GROUPS = (LEAST_UNITS - 1) * MOST_STRETCHES
+RISK = 0.05
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a pair's stretches go among the groups."""
+
+    unit: Unit
+    number: int  # of its speaker, or of the pair itself
+
+    def groups(self, stretches: int) -> NDArray[np.intp]:
+        if self.unit == "stretches":
+            return self.number * MOST_STRETCHES + np.arange(stretches)
+        return np.full(stretches, self.number % GROUPS)
+
+
+@dataclass
+class Ratios:
+    """Weighted means of several columns, kept as sums for each group."""
+
+    columns: int
+    sums: Floats = field(init=False)
+    weights: Floats = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.sums, self.weights = np.zeros((2, GROUPS, self.columns))
+
+    def add(self, place: Place, sums: Floats, weights: Floats) -> None:
+        """Both are (stretches, columns)."""
+        groups = place.groups(len(sums))
+        np.add.at(self.sums, groups, sums)
+        np.add.at(self.weights, groups, weights)
+
+    def replicated(self) -> Floats:
+        """(1 + groups, columns); NaN in a column without weight."""
+        sums, weights = (
+            each.sum(axis=0) - np.pad(each, ((1, 0), (0, 0))) for each in (self.sums, self.weights)
+        )
+        means = np.divide(sums, weights, out=np.full_like(sums, np.nan), where=weights > 1e-9)
+        return np.where(np.isnan(means), means[0], means)
+
+
+def reach(replicated: Floats, weights: Floats, allowance: float = 0.0, risk: float = RISK) -> float:
+    """Half the interval's width; infinite with one group.
+
+    `weights` are the groups'. `allowance` is the standard deviation of an error that all groups share.
+    """
+    groups = np.count_nonzero(weights)
+    if groups < 2:
+        return np.inf
+    variance = float(np.square(replicated[1:] - replicated[0]).sum()) * (groups - 1) / groups
+    # Groups with most of the speech count as fewer groups (Kish's effective number).
+    freedom = max(1.0, weights.sum() ** 2 / (weights @ weights) - 1)
+    sampled, shared = stdtrit([freedom, np.inf], 1 - risk / 2)
+    return float(np.hypot(sampled * np.sqrt(variance), shared * allowance))

@@ -1,0 +1,68 @@
+"""Who listens, and in what noise."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from maskspeech.comparison.bands import Floats
+from maskspeech.comparison.sii import CENTRES_HZ, NORMAL_SPEECH
+from maskspeech.errors import UsageError
+from maskspeech.simulation.frequency_tables import read_series
+
+Audiogram = str | os.PathLike[str] | Mapping[float, float]
+
+_THRESHOLD_DB = (-20, 130)
+_SNR_DB = (-10, 30)
+_LOWEST_HZ, _HIGHEST_HZ = 100, 20_000
+_MUST_SPAN_HZ = (1000, 2000)
+_EARS = 2
+
+
+@dataclass(frozen=True)
+class Listener:
+    thresholds: Floats  # dB HL in the SII's bands
+    snr_db: float  # of normal speech without a mask, over steady noise of the same spectrum
+
+    @property
+    def noise(self) -> Floats:
+        return NORMAL_SPEECH - self.snr_db
+
+
+def make_listener(audiogram: Audiogram | None, snr_db: float) -> Listener:
+    if not _SNR_DB[0] <= snr_db <= _SNR_DB[1]:
+        raise UsageError(
+            f"the signal-to-noise ratio must be from {_SNR_DB[0]} to {_SNR_DB[1]} dB, not {snr_db:g}"
+        )
+    if audiogram is None:
+        return Listener(np.zeros(len(CENTRES_HZ)), snr_db)
+    if isinstance(audiogram, Mapping):
+        return Listener(_thresholds(audiogram, "the audiogram"), snr_db)
+    ears = read_series(Path(audiogram))
+    if len(ears) > _EARS:
+        raise UsageError(f"{audiogram} must hold one or two ears, not {len(ears)}: {', '.join(ears)}")
+    # The better ear at each frequency is the one that understands.
+    return Listener(np.min([_thresholds(ear, str(audiogram)) for ear in ears.values()], axis=0), snr_db)
+
+
+def _thresholds(points: Mapping[float, float], origin: str) -> Floats:
+    try:
+        hz, db = np.array(sorted((float(hz), float(db)) for hz, db in points.items())).reshape(-1, 2).T
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{origin} must map frequencies in Hz to thresholds in dB HL") from error
+    if not (
+        len(hz) and _LOWEST_HZ <= hz[0] <= _MUST_SPAN_HZ[0] and _MUST_SPAN_HZ[1] <= hz[-1] <= _HIGHEST_HZ
+    ):
+        raise UsageError(
+            f"{origin} needs frequencies between {_LOWEST_HZ} and {_HIGHEST_HZ} Hz "
+            f"that reach at least from {_MUST_SPAN_HZ[0]} to {_MUST_SPAN_HZ[1]} Hz"
+        )
+    for frequency, threshold in zip(hz, db, strict=True):
+        if not _THRESHOLD_DB[0] <= threshold <= _THRESHOLD_DB[1]:
+            raise UsageError(
+                f"{origin} has {threshold:g} dB HL at {frequency:g} Hz; thresholds run from {_THRESHOLD_DB[0]} "
+                f"to {_THRESHOLD_DB[1]}, and a hearing loss is a positive number"
+            )
+    return np.interp(np.log(CENTRES_HZ), np.log(hz), db)

@@ -1,0 +1,117 @@
+"""Which clear recording goes with which masked one."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from maskspeech.audio import Recording, Source, find_audio
+from maskspeech.corpus.tables import read_table
+from maskspeech.errors import AudioError, CorpusError, UsageError
+
+_MANIFEST_DEPTH = 3  # mask/speaker/file
+
+
+@dataclass(frozen=True)
+class Job:
+    """One clear recording, with its partners."""
+
+    clear: Source
+    masked: Mapping[str, Source]  # by the name of the mask
+    control: Source | None = None
+    speaker: str | None = None
+
+
+@dataclass(frozen=True)
+class Matched:
+    jobs: list[Job]
+    unmatched: dict[str, list[str]]  # for each mask: the files of either side, or the control, left alone
+
+
+def match(clear: Source, masked: Mapping[str, Source], control: Source | None) -> Matched:
+    """Recordings go together as they are, and folders by the names in them. Subfolders are speakers."""
+    sources = [clear, *masked.values(), *([] if control is None else [control])]
+    for source in sources:
+        if isinstance(source, str | os.PathLike) and not os.path.exists(source):  # noqa: PTH110 ("" is no folder)
+            Recording(source).header()  # says why
+    folders = [_folder(source) for source in sources]
+    if not any(folders):
+        return Matched([Job(clear, masked, control)], {name: [] for name in masked})
+    if not all(folders):
+        folder, other = (sources[[bool(each) for each in folders].index(kind)] for kind in (True, False))
+        raise UsageError(
+            f"{folder} is a folder and {Recording(other).name} is not; compare recordings with recordings, "
+            "or folders with folders"
+        )
+    root, *others = filter(None, folders)
+    files = _recordings(root)
+    found = [_partners(root, files, folder) for folder in others]
+    controls, spare_controls = ({}, []) if control is None else found.pop()
+    partners = dict(zip(masked, found, strict=True))
+    jobs = []
+    for file in files:
+        if sides := {name: str(paired[file]) for name, (paired, _) in partners.items() if file in paired}:
+            speaker = str(file.parent) if file.parent.parts else None
+            jobs.append(
+                Job(str(root / file), sides, str(controls[file]) if file in controls else None, speaker)
+            )
+    unmatched = {
+        name: [
+            str(path)
+            for path in [*(root / file for file in files if file not in paired), *spare, *spare_controls]
+        ]
+        for name, (paired, spare) in partners.items()
+    }
+    return Matched(jobs, unmatched)
+
+
+def is_simulated(masked: Source) -> bool:
+    """Whether it lies in the `mask` folder of a corpus whose manifest says so, as `simulate` writes it."""
+    if not isinstance(masked, str | os.PathLike):
+        return False
+    path = Path(masked).resolve()
+    folder = next((each for each in [path, *path.parents][:_MANIFEST_DEPTH] if each.name == "mask"), None)
+    if folder is None:
+        return False
+    try:
+        rows = read_table(folder.with_name("manifest.csv"), ["mask_source"]).rows
+    except CorpusError:
+        return False
+    return any(row.cells["mask_source"].casefold() == "simulated" for row in rows)
+
+
+def _folder(source: Source) -> Path | None:
+    return Path(source) if isinstance(source, str | os.PathLike) and Path(source).is_dir() else None
+
+
+def _recordings(folder: Path) -> list[Path]:
+    if files := [path.relative_to(folder) for path in find_audio(folder)]:
+        return files
+    raise AudioError(f"{folder} holds no audio files")
+
+
+def _loose_name(file: Path) -> str:
+    return unicodedata.normalize("NFC", str(file.with_suffix(""))).casefold()
+
+
+def _partners(root: Path, files: list[Path], folder: Path) -> tuple[dict[Path, Path], list[Path]]:
+    """By the exact name, then without case and suffix where that leaves no choice. Also the files left over."""
+    spare = _recordings(folder)
+    paired: dict[Path, Path] = {}
+    keys: tuple[Callable[[Path], str], ...] = (str, _loose_name)
+    for key in keys:
+        namesakes: dict[str, tuple[list[Path], list[Path]]] = defaultdict(lambda: ([], []))
+        for side, waiting in enumerate(([file for file in files if file not in paired], spare)):
+            for file in waiting:
+                namesakes[key(file)][side].append(file)
+        paired |= {ours[0]: theirs[0] for ours, theirs in namesakes.values() if len(ours) == len(theirs) == 1}
+        taken = set(paired.values())
+        spare = [file for file in spare if file not in taken]
+    if not paired:
+        raise AudioError(
+            f"no recording in {folder} (such as {spare[0]}) has the name of one in {root} (such as {files[0]}); "
+            "give the two sides of each pair the same name"
+        )
+    return {file: folder / partner for file, partner in paired.items()}, [folder / file for file in spare]

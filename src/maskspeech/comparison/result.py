@@ -1,0 +1,142 @@
+"""What `compare` gives back. The fields are the keys of its JSON; an interval is a 95 % one."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from maskspeech.evaluation.intervals import Interval
+
+
+@dataclass(frozen=True)
+class Pair:
+    clear: str
+    masked: str
+    kind: str
+    delay_seconds: float | None  # how much later the masked side starts
+    drift_ppm: float | None  # how much longer it runs
+    level_db: float | None
+    depth_db: float | None
+    stoi: float | None
+
+
+@dataclass(frozen=True)
+class SoundClass:
+    name: str
+    example: str
+    loss_db: float | None
+    loss_interval_db: Interval | None
+
+
+@dataclass(frozen=True)
+class Intelligibility:
+    hearing: Literal["normal", "audiogram"]
+    thresholds_db_hl: dict[str, float]
+    snr_db: float
+    highest_band_hz: int  # that was measured; its value stands in for those above
+    quiet_clear: float
+    quiet_masked: float
+    noise_clear: float
+    noise_masked: float
+    noise_masked_interval: Interval | None
+    snr_loss_db: float | None
+    snr_loss_interval_db: Interval | None
+
+
+@dataclass(frozen=True)
+class ConfusionCounts:
+    """Of the clear side's phones against one other transcript."""
+
+    rate: float  # substitutions ÷ aligned pairs
+    rate_interval: Interval | None
+    aligned: int
+    within_class: int
+    between_classes: int
+    insertions: int
+    deletions: int
+    within_class_rates: dict[str, float | None]  # the paper's Table 3
+    counts: dict[str, dict[str, int]]  # clear phone → phone heard → how often
+
+
+@dataclass(frozen=True)
+class Confusion:
+    clear: str
+    heard: str
+    same_class: bool
+    rate: float
+    count: int
+    of: int  # aligned pairs with this clear phone
+    control_count: int
+
+
+@dataclass(frozen=True)
+class Confusions:
+    masked: ConfusionCounts
+    control: ConfusionCounts
+    control_kind: Literal["recording", "delayed copy", "both"]
+    difference: float  # the masked side's rate minus the control's
+    difference_interval: Interval | None
+    distinguishable: bool
+    leading: list[Confusion]
+
+
+@dataclass(frozen=True)
+class Rank:
+    """With ties, a mask could be anywhere from the place `best` to the place `worst`; 1 loses least."""
+
+    best: int
+    worst: int
+    tied_with: list[str]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What one mask does to speech. A measure that cannot be given is None, and `not_available` says why."""
+
+    mask: str
+    kind: str  # replay, same-text, different-texts or too-little-speech
+    simulated: bool
+    n_pairs: int  # that the figures rest on
+    speech_seconds: float
+    interval_unit: str
+    mask_effect: bool  # whether the loss of high frequencies is beyond doubt
+    depth_db: float | None  # the mean loss from 4 to 7 kHz
+    depth_interval_db: Interval | None
+    mid_loss_db: float | None  # from 2 to 3.5 kHz
+    mid_loss_interval_db: Interval | None
+    level_db: float | None  # mask minus clear from 200 to 800 Hz
+    level_interval_db: Interval | None
+    attenuation_db: dict[str, float | None]  # mask minus clear by third octave, without `level_db`
+    attenuation_interval_db: dict[str, Interval | None]
+    unmeasured_bands: dict[str, str]
+    sound_classes: list[SoundClass]
+    sii: Intelligibility | None
+    stoi: float | None
+    stoi_interval: Interval | None
+    extended_stoi: float | None
+    extended_stoi_interval: Interval | None
+    confusions: Confusions | None
+    not_available: dict[str, str]
+    warnings: list[str]
+    unmatched: list[str]
+    failures: list[str]
+    pairs: list[Pair] = field(repr=False)
+    rank_by_depth: Rank | None = None  # among several masks
+    rank_by_sii: Rank | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def rounded(value: float, digits: int = 2) -> float:
+    """A plain float, and never −0."""
+    return round(float(value), digits) + 0.0
+
+
+def interval_around(
+    value: float, reach: float, digits: int = 2, bounds: Interval = (-np.inf, np.inf)
+) -> Interval | None:
+    if not np.isfinite(reach):
+        return None
+    low, high = np.clip([value - reach, value + reach], *bounds)
+    return rounded(low, digits), rounded(high, digits)

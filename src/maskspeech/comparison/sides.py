@@ -1,0 +1,117 @@
+"""One recording of a pair, with what every measure needs of it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from maskspeech.audio import RATE, Recording, Samples, Source, chunk_batches
+from maskspeech.audio.samples import BLOCK_SAMPLES
+from maskspeech.comparison.bands import Flags, Floats
+from maskspeech.comparison.spectra import HOP_SECONDS, cell_power
+from maskspeech.errors import AudioError
+from maskspeech.features.bands import BANDS, bands
+from maskspeech.phones.decoder import decode_frames
+from maskspeech.phones.inventory import SILENCE
+from maskspeech.phones.segments import CHUNK_FRAMES, HOP, Labels
+
+LONGEST_SECONDS = 3600
+HIGHEST_RATE = 48_000
+_DECODED_SECONDS = 25
+_CONSONANT_FRAMES = 3  # the gate listens to vowels, and a hiss reaches this much further
+_FULL_SCALE, _CLIPPED_SHARE = 0.999, 0.001
+
+
+@dataclass(frozen=True)
+class Side:
+    recording: Recording
+    rate: int  # its own
+    samples: Samples  # at 16 kHz
+    speech: Flags  # for each frame; frame k is centred on k hops
+    warnings: tuple[str, ...]
+    _labels: dict[tuple[int, int], Labels] = field(default_factory=dict)
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / RATE
+
+    @property
+    def speech_seconds(self) -> float:
+        return min(float(self.speech.sum() * HOP_SECONDS), self.seconds)
+
+    @property
+    def times(self) -> Floats:
+        return np.arange(len(self.speech)) * HOP_SECONDS
+
+    @cached_property
+    def power(self) -> Floats:
+        """(frames, cells), up to 8 kHz."""
+        return self.power_at(self.times, RATE)
+
+    def power_at(self, times: Floats, rate: int) -> Floats:
+        """Above 16 kHz the recording is read again, so that only the 16-kHz copy stays in memory."""
+        if rate > RATE:
+            return cell_power(self.recording.blocks(rate), rate, times)
+        starts = range(0, len(self.samples), BLOCK_SAMPLES)
+        return cell_power((self.samples[at : at + BLOCK_SAMPLES] for at in starts), RATE, times)
+
+    def labels(self, start: int, end: int) -> Labels:
+        """The phones of a range of samples, decoded once however many masks are compared with it."""
+        if (start, end) not in self._labels:
+            self._labels[start, end] = decode_frames(self.samples[start:end])
+        return self._labels[start, end]
+
+    def frame_phones(self, start: float = 0, end: float = np.inf) -> Labels:
+        """The phone at each frame from `start` to `end` seconds, and silence outside."""
+        labels = np.full(round(len(self.speech) * HOP_SECONDS * CHUNK_FRAMES) + 1, SILENCE, np.intp)
+        for first, last in pieces(start, min(end, self.seconds)):
+            piece = self.labels(first, last)
+            labels[first // HOP :][: len(piece)] = piece
+        return labels[np.round(self.times * CHUNK_FRAMES).astype(int)]
+
+
+def pieces(start: float, end: float, most_seconds: float = _DECODED_SECONDS) -> list[tuple[int, int]]:
+    """Nearly equal ranges of samples between two times, each starting on one of the decoder's frames."""
+    count = int(np.ceil((end - start) / most_seconds))
+    if count < 1:
+        return []
+    starts = [round(time * CHUNK_FRAMES) * HOP for time in np.linspace(start, end, count + 1)[:-1]]
+    return list(pairwise([*starts, round(end * RATE)]))
+
+
+def load_side(source: Source) -> Side:
+    recording = Recording(source)
+    rate, stated_seconds = recording.header()
+    _check_length(recording, stated_seconds or 0)
+    blocks, length = [], 0
+    for block in recording.blocks():
+        blocks.append(block)
+        length += len(block)
+        _check_length(recording, length / RATE)
+    warnings = list(recording.warnings)
+    magnitudes = (np.abs(block) for block in blocks)
+    # Arrays of floats may have any scale, so only what lies at full scale counts, not what lies beyond.
+    if (
+        sum(np.count_nonzero((each > _FULL_SCALE) & (each <= 1)) for each in magnitudes)
+        > _CLIPPED_SHARE * length
+    ):
+        warnings.append("it is clipped, which adds high frequencies that were not spoken")
+    speech = _speech_frames(blocks)[: int(length / RATE / HOP_SECONDS) + 1]
+    named = tuple(f"{recording.name}: {warning}" for warning in warnings)
+    return Side(recording, rate, np.concatenate(blocks), speech, named)
+
+
+def _check_length(recording: Recording, seconds: float) -> None:
+    if seconds > LONGEST_SECONDS:
+        raise AudioError(
+            f"{recording.name} is longer than the {LONGEST_SECONDS // 60} minutes that one side of a pair "
+            "may be; cut both sides into parts, and compare the two folders"
+        )
+
+
+def _speech_frames(blocks: list[Samples]) -> Flags:
+    gate = np.concatenate([bands(chunks.samples)[..., BANDS] > 0.5 for chunks in chunk_batches(blocks)])
+    # The gate has no frame on the border between two chunks.
+    frames = np.pad(gate, ((0, 0), (1, 0)), "edge").ravel()
+    return np.convolve(frames, np.ones(2 * _CONSONANT_FRAMES + 1), "same") > 0

@@ -1,0 +1,74 @@
+"""The Speech Intelligibility Index, by the third-octave procedure of ANSI S3.5."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from maskspeech.comparison.bands import BAND_HZ, Floats
+
+SII_BANDS = slice(BAND_HZ.index(160), BAND_HZ.index(8000) + 1)
+CENTRES_HZ = np.array(BAND_HZ[SII_BANDS], float)
+# Importance, and the spectrum levels in dB of normal speech and of the ear's internal noise.
+_IMPORTANCE, NORMAL_SPEECH, _INTERNAL_NOISE = np.array(
+    [
+        (0.0083, 32.41, 0.6),
+        (0.0095, 34.48, -1.7),
+        (0.0150, 34.75, -3.9),
+        (0.0289, 33.98, -6.1),
+        (0.0440, 34.59, -8.2),
+        (0.0578, 34.27, -9.7),
+        (0.0653, 32.06, -10.8),
+        (0.0711, 28.30, -11.9),
+        (0.0818, 25.01, -12.5),
+        (0.0844, 23.00, -13.5),
+        (0.0882, 20.15, -15.4),
+        (0.0898, 17.32, -17.7),
+        (0.0868, 13.18, -21.2),
+        (0.0844, 11.55, -24.2),
+        (0.0771, 9.33, -25.9),
+        (0.0527, 5.31, -23.6),
+        (0.0364, 2.59, -15.8),
+        (0.0185, 1.13, -7.1),
+    ]
+).T
+QUIET = np.full(len(CENTRES_HZ), -50.0)
+
+_ABOVE = CENTRES_HZ[:, None] > CENTRES_HZ  # (masked band, masking band)
+_OCTAVES_ABOVE = np.where(_ABOVE, 3.32 * np.log10(0.89 * CENTRES_HZ[:, None] / CENTRES_HZ), 0)
+_GAINS_DB = np.arange(-20.0, 30.5, 0.5)
+
+
+def sii(speech: ArrayLike, noise: ArrayLike, thresholds: ArrayLike) -> Floats:
+    """From spectrum levels (..., 18) of speech and noise in dB, and hearing thresholds in dB HL."""
+    speech, noise = np.asarray(speech, float), np.asarray(noise, float)
+    masker = np.maximum(noise, speech - 24)
+    slopes = 0.6 * (masker + 10 * np.log10(CENTRES_HZ) - 6.353) - 80
+    spread = 10 ** ((masker[..., None, :] + slopes[..., None, :] * _OCTAVES_ABOVE) / 10)
+    masking = 10 * np.log10(10 ** (noise / 10) + (spread * _ABOVE).sum(axis=-1))
+    masking[..., 0] = masker[..., 0]
+    disturbance = np.maximum(masking, _INTERNAL_NOISE + np.asarray(thresholds, float))
+    undistorted = np.minimum(1, 1 - (speech - NORMAL_SPEECH - 10) / 160)
+    audible = np.clip((speech - disturbance + 15) / 30, 0, 1)
+    return (_IMPORTANCE * undistorted * audible).sum(axis=-1)
+
+
+def masked_speech(band_db: Floats) -> Floats:
+    """Normal speech behind attenuations (n, bands). Unmeasured bands take their neighbours' values."""
+    known = np.isfinite(band_db).all(axis=0)
+    bands = np.arange(len(BAND_HZ))
+    return NORMAL_SPEECH + np.array([np.interp(bands[SII_BANDS], bands[known], db[known]) for db in band_db])
+
+
+def equivalent_loss(speech: Floats, noise: Floats, thresholds: Floats) -> Floats | None:
+    """How many dB louder each row of `speech` must be for the SII of normal speech; None if nothing will do."""
+    target = sii(NORMAL_SPEECH, noise, thresholds)
+    if target <= 0:
+        return None
+    distinct, rows = np.unique(speech, axis=0, return_inverse=True)
+    losses = []
+    for levels in distinct:
+        scores = sii(levels + _GAINS_DB[:, None], noise, thresholds)
+        enough = int(np.argmax(scores >= target))  # the first, since very loud speech scores less again
+        if not enough:
+            return None
+        losses.append(np.interp(target, scores[enough - 1 : enough + 1], _GAINS_DB[enough - 1 : enough + 1]))
+    return np.array(losses)[rows.ravel()]

@@ -1,0 +1,59 @@
+"""Power in each cell over time, and the noise floor under it."""
+
+from collections.abc import Iterable
+from itertools import chain
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy.fft import rfft
+
+from maskspeech.audio import Samples
+from maskspeech.comparison.bands import CELL_HZ, CELLS, Floats, cell_means
+
+HOP_SECONDS = 0.02
+FRAME_SECONDS = 0.05
+TINY = 1e-30
+_FRAMES_AT_ONCE = 256
+_QUIETEST_SHARE = 0.1
+_DIGITAL_SILENCE = 1e-10  # of the loudest frame's power
+_HEARD_CELLS = (CELL_HZ > 200) & (CELL_HZ < 7000)
+
+
+def cell_power(blocks: Iterable[Samples], rate: int, centres: Floats) -> Floats:
+    """(frames, cells) around the rising times `centres`, in seconds. Holds only a block of audio at a time."""
+    frame = round(FRAME_SECONDS * rate)
+    window = np.hanning(frame + 1)[:-1].astype(np.float32)
+    power = np.zeros((len(centres), CELLS))
+    # Half a frame of silence goes first, so a frame starts at the sample that numbers its centre.
+    starts = np.maximum(np.round(centres * rate).astype(int), 0)
+    held, first, done = np.zeros(frame // 2, np.float32), 0, 0
+    for block in chain(blocks, [np.zeros(frame, np.float32)]):
+        held = np.concatenate([held, block])
+        ready = int(np.searchsorted(starts, first + len(held) - frame, "right"))
+        for at in range(done, ready, _FRAMES_AT_ONCE):
+            some = slice(at, min(at + _FRAMES_AT_ONCE, ready))
+            frames = sliding_window_view(held, frame)[starts[some] - first] * window
+            power[some] = np.abs(rfft(frames, norm="forward")) ** 2 @ cell_means(frame, rate)
+        spent = max(0, len(held) - frame)
+        held, first, done = held[spent:], first + spent, ready
+    return power
+
+
+def decibels(power: Floats) -> Floats:
+    return 10 * np.log10(np.maximum(power, TINY))
+
+
+def quiet_frames(power: Floats) -> NDArray[np.intp]:
+    """The quietest tenth, leaving out digital silence and the frames that touch it."""
+    total = power.sum(axis=1)
+    silent = total <= _DIGITAL_SILENCE * total.max()
+    sounding = np.flatnonzero(np.convolve(silent, np.ones(5))[2:-2] == 0)
+    if not len(sounding):
+        sounding = np.arange(len(power))
+    order = np.argsort(decibels(power[sounding][:, _HEARD_CELLS]).mean(axis=1))
+    return sounding[order[: max(1, round(_QUIETEST_SHARE * len(sounding)))]]
+
+
+def noise_floor(power: Floats) -> Floats:
+    return np.maximum(power[quiet_frames(power)].mean(axis=0), TINY)

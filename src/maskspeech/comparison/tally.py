@@ -1,0 +1,70 @@
+"""One mask's pairs, added up as they arrive."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from maskspeech.comparison.bands import CELLS, Floats
+from maskspeech.comparison.confusions import ConfusionTally
+from maskspeech.comparison.curve import REPLAY_ALLOWANCE_DB, VOICE_ALLOWANCE_DB, CurveTally, MeanCurve
+from maskspeech.comparison.jackknife import Place, Ratios
+from maskspeech.comparison.pairs import Measured, Measures
+from maskspeech.comparison.result import Pair
+from maskspeech.errors import AudioError
+from maskspeech.phones.inventory import CLASSES
+
+
+@dataclass
+class Sums:
+    n_pairs: int = 0
+    curve: CurveTally = field(default_factory=CurveTally)
+    class_spectra: Floats = field(default_factory=lambda: np.zeros((len(CLASSES), CELLS)))
+    stoi: Ratios = field(default_factory=lambda: Ratios(2))
+    confusions: ConfusionTally = field(default_factory=ConfusionTally)
+
+    def add(self, place: Place, measures: Measures) -> None:
+        self.n_pairs += measures.class_spectra is not None
+        if measures.curve:
+            self.curve.add(place, measures.curve)
+        if measures.class_spectra is not None:
+            self.class_spectra += measures.class_spectra
+        if measures.stoi:
+            sums, seconds = measures.stoi
+            self.stoi.add(place, sums[None], np.full((1, 2), seconds))
+        if measures.steps:
+            self.confusions.add(place, measures.steps)
+
+
+@dataclass
+class Tally:
+    """Replays are kept apart from performances, whose spectra would blur them. The majority is reported."""
+
+    sums: dict[bool, Sums] = field(default_factory=lambda: defaultdict(Sums))  # by whether it is a replay
+    pairs: list[Pair] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    def add(self, place: Place, outcome: Measured | AudioError) -> None:
+        if isinstance(outcome, AudioError):
+            self.failures.append(str(outcome))
+            return
+        self.pairs.append(outcome.pair)
+        self.warnings += outcome.warnings
+        self.sums[outcome.pair.kind == "replay"].add(place, outcome.measures)
+
+    @property
+    def kind(self) -> str:
+        counts = Counter(pair.kind for pair in self.pairs)
+        if not counts["replay"] + counts["same-text"] + counts["different-texts"]:
+            return "too-little-speech"
+        if counts["replay"] >= counts["same-text"] + counts["different-texts"]:
+            return "replay"
+        return "same-text" if counts["same-text"] >= counts["different-texts"] else "different-texts"
+
+    @property
+    def reported(self) -> Sums:
+        return self.sums[self.kind == "replay"]
+
+    def mean_curve(self) -> MeanCurve | None:
+        return self.reported.curve.mean(REPLAY_ALLOWANCE_DB if self.kind == "replay" else VOICE_ALLOWANCE_DB)

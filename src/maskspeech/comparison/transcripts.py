@@ -1,0 +1,77 @@
+"""The phone strings that are compared: of the clear side, the masked side and the control.
+
+The decoder hears other phones when its 10-ms frames fall a few samples later, or the noise is new. So a
+control must differ from the clear side in these ways just as the masked side does.
+"""
+
+import zlib
+
+import numpy as np
+from scipy.fft import irfft, rfft, rfftfreq
+
+from maskspeech.audio import RATE, Samples
+from maskspeech.comparison.alignment import Alignment
+from maskspeech.comparison.bands import CELL_HZ, Floats
+from maskspeech.comparison.sides import Side, pieces
+from maskspeech.comparison.spectra import FRAME_SECONDS, decibels, noise_floor, quiet_frames
+from maskspeech.phones.decoder import decode_frames
+from maskspeech.phones.inventory import SILENCE
+from maskspeech.phones.segments import HOP, Labels
+
+Span = tuple[float, float]  # seconds of the clear side
+
+_SHARED_NOISE = 0.99  # a correlation above which the two sides hold the very same noise
+_WHITE_NOISE_POWER = 0.375 / (FRAME_SECONDS * RATE)  # what `cell_power` gives for a variance of 1
+
+
+def phones_of(side: Side, span: Span | None = None) -> Labels:
+    return _spoken([side.labels(*piece) for piece in pieces(*span or (0, side.seconds))])
+
+
+def replayed_phones(side: Side, alignment: Alignment, span: Span) -> Labels:
+    return _spoken([side.labels(*piece) for piece in _own_pieces(side, alignment, span)])
+
+
+def delayed_copy_phones(clear: Side, masked: Side, alignment: Alignment, noise: Floats) -> Labels:
+    """Of the clear side with the masked side's delay and drift, and `noise` in each cell."""
+    span = alignment.start, alignment.end
+    labels = []
+    for same, (start, end) in zip(pieces(*span), _own_pieces(masked, alignment, span), strict=True):
+        positions = np.round(alignment.backward(np.arange(start, end) / RATE) * RATE).astype(int)
+        copy = clear.samples.take(positions, mode="clip")
+        if noise.any():
+            copy = copy + _noise_like(copy, noise)
+        unchanged = np.array_equal(copy, clear.samples[slice(*same)])
+        labels.append(clear.labels(*same) if unchanged else decode_frames(copy))
+    return _spoken(labels)
+
+
+def new_noise(clear: Floats, masked: Floats) -> Floats:
+    """The part of the masked side's floor that the clear side does not share, from power at the same moments.
+
+    Noise that both hold, as that of the recording played back, swings alike on both sides in the pauses.
+    """
+    quiet = quiet_frames(clear)
+    swings = [db - db.mean(axis=0) for db in (decibels(clear[quiet]), decibels(masked[quiet]))]
+    scale = np.linalg.norm(swings[0], axis=0) * np.linalg.norm(swings[1], axis=0)
+    alike = np.divide((swings[0] * swings[1]).sum(axis=0), scale, out=np.ones_like(scale), where=scale > 0)
+    return noise_floor(masked) * np.where(alike > _SHARED_NOISE, 0, 1 - np.sqrt(alike.clip(0, 1)))
+
+
+def _noise_like(samples: Samples, power: Floats) -> Samples:
+    white = np.random.default_rng(zlib.crc32(samples.tobytes())).normal(size=len(samples))
+    gains = np.sqrt(np.interp(rfftfreq(len(white), 1 / RATE), CELL_HZ, power) / _WHITE_NOISE_POWER)
+    return irfft(rfft(white) * gains, len(white)).astype(np.float32)
+
+
+def _own_pieces(side: Side, alignment: Alignment, span: Span) -> list[tuple[int, int]]:
+    """The clear side's pieces in a replay, starting on the frames that decoding it by itself would use."""
+    ranges = np.round(alignment.forward(np.array(pieces(*span)) / RATE) * RATE).clip(0, len(side.samples))
+    return [(round(start / HOP) * HOP, int(end)) for start, end in ranges.reshape(-1, 2)]
+
+
+def _spoken(pieces_of_labels: list[Labels]) -> Labels:
+    """One entry for each run of a phone, without silence and fillers."""
+    labels = np.concatenate([[SILENCE], *pieces_of_labels])
+    phones = labels[np.diff(labels, prepend=-1) != 0]
+    return phones[phones != SILENCE]

@@ -1,0 +1,113 @@
+"""A comparison's drawings."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from maskspeech.comparison.bands import Floats
+from maskspeech.comparison.result import Comparison, Confusions, SoundClass
+from maskspeech.phones.inventory import CLASS_OF_PHONE, CLASSES, PHONES
+from maskspeech.report.comparison_tables import shown_bands
+from maskspeech.report.page import INK, MASK_COLOUR, Picture, picture
+from maskspeech.storage import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_COLOURS = (MASK_COLOUR, "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_MARKERS = "os^Dv"
+_LEAST_RANGE_DB = 6  # so that a flat curve looks flat
+_LONGEST_NAME = 28
+_SPOKEN_CLASSES = CLASSES[1:]
+
+
+def curves_picture(results: Sequence[Comparison]) -> list[Picture]:
+    if not shown_bands(results):
+        return []
+    caption = (
+        "How much quieter each pitch of sound is behind the mask, from bass on the left to treble on the right. "
+        "The shading is the 95 % interval. A gap is a band in the noise floor or beyond the bandwidth."
+    )
+    return [picture(partial(_curves, results), caption, wide=True)]
+
+
+def sounds_picture(result: Comparison) -> list[Picture]:
+    classes = [each for each in result.sound_classes if each.loss_db is not None]
+    caption = "How much each kind of sound loses, with its 95 % interval."
+    return [picture(partial(_sounds, classes), caption, wide=True)] if classes else []
+
+
+def confusion_pictures(confusions: Confusions | None) -> list[Picture]:
+    if confusions is None:
+        return []
+    matrices = [_class_rates(side.counts) for side in (confusions.masked, confusions.control)]
+    top = max(1.0, *(float(matrix.max()) for matrix in matrices))
+    captions = (
+        "Behind the mask: of each row's sounds, the per cent heard as another sound, by that sound's class.",
+        "The same for the control, which has no mask.",
+    )
+    return [
+        picture(partial(_matrix, rates, top), caption)
+        for rates, caption in zip(matrices, captions, strict=True)
+    ]
+
+
+def _curves(results: Sequence[Comparison], axes: "Axes") -> None:
+    bands = shown_bands(results)
+    places = np.arange(len(bands))
+    axes.axhline(0, color=INK, linewidth=1, linestyle=":")
+    lines = []
+    for number, result in enumerate(results):
+        colour, marker = _COLOURS[number % len(_COLOURS)], _MARKERS[number % len(_MARKERS)]
+        db = np.array([result.attenuation_db[hz] for hz in bands], float)
+        low, high = np.array([result.attenuation_interval_db[hz] or (None, None) for hz in bands], float).T
+        axes.fill_between(places, low, high, color=colour, alpha=0.18, linewidth=0)
+        lines += axes.plot(places, db, color=colour, marker=marker, markersize=4)
+    if len(results) > 1:
+        names = [printable(result.mask) for result in results]
+        names = [name if len(name) <= _LONGEST_NAME else f"…{name[-_LONGEST_NAME:]}" for name in names]
+        axes.legend(lines, names, loc="center left", bbox_to_anchor=(1, 0.5))
+    bottom, top = axes.get_ylim()
+    axes.set_xticks(places, bands, rotation=45)
+    axes.set(
+        xlabel="Frequency, Hz",
+        ylabel="Mask minus clear, dB",
+        ylim=(min(bottom, -_LEAST_RANGE_DB), max(top, 1)),
+    )
+
+
+def _sounds(classes: Sequence[SoundClass], axes: "Axes") -> None:
+    losses = np.array([each.loss_db for each in classes], float)
+    low, high = np.array([each.loss_interval_db or (None, None) for each in classes], float).T
+    places = np.arange(len(classes))
+    axes.barh(places, losses, color=MASK_COLOUR, alpha=0.8)
+    axes.hlines(places, low, high, color=INK)
+    axes.set_yticks(places, [each.example for each in classes])
+    axes.invert_yaxis()
+    axes.set_xlim(right=max(axes.get_xlim()[1], _LEAST_RANGE_DB))
+    axes.set_xlabel("Loss, dB")
+
+
+def _class_rates(counts: Mapping[str, Mapping[str, int]]) -> Floats:
+    """(classes, classes), in per cent of the row's phones. The diagonal is the paper's Table 3."""
+    swaps, totals = np.zeros((len(CLASSES), len(CLASSES))), np.zeros((len(CLASSES), 1))
+    for clear, row in counts.items():
+        for heard, count in row.items():
+            spoken, taken = CLASS_OF_PHONE[[PHONES.index(clear), PHONES.index(heard)]]
+            totals[spoken] += count
+            swaps[spoken, taken] += count * (heard != clear)
+    return (100 * swaps / np.maximum(totals, 1))[1:, 1:]
+
+
+def _matrix(rates: Floats, top: float, axes: "Axes") -> None:
+    places, edges = np.arange(len(rates)), np.arange(len(rates) + 1) - 0.5
+    axes.pcolormesh(edges, edges, rates, cmap="Oranges", vmin=0, vmax=top)
+    for (spoken, heard), rate in np.ndenumerate(rates):
+        if rate >= 0.5:
+            colour = "white" if rate > 0.6 * top else "black"
+            axes.text(heard, spoken, f"{rate:.0f}", ha="center", va="center", fontsize=8, color=colour)
+    axes.set_xticks(places, _SPOKEN_CLASSES, rotation=45, ha="right", rotation_mode="anchor", fontsize=8)
+    axes.set_yticks(places, _SPOKEN_CLASSES, fontsize=8)
+    axes.set(xlabel="Heard as", ylabel="Without the mask", ylim=(edges[-1], edges[0]), frame_on=False)

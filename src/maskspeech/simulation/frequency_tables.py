@@ -1,0 +1,116 @@
+"""Tables of decibels by frequency, such as a mask's curve or an audiogram, running down or across."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from maskspeech.corpus.tables import Row, Table, read_table
+from maskspeech.errors import CorpusError
+
+Series = dict[float, float]  # Hz → dB
+_Point = tuple[str, Row, float, str]  # the series' name, the row, the frequency and the column of its value
+
+_FREQUENCY_COLUMNS = ("frequency", "frequency_hz", "frequency_khz", "freq", "freq_hz", "hz", "khz", "f")
+_NAME_COLUMNS = ("mask", "ear", "name")
+_HEADLESS = ("1st", "2nd")
+_COMMON_COLUMNS = (
+    "1000",
+    "1000_0",
+    "1000_00",
+    "1_000",
+    "1000_hz",
+    "1000hz",
+    "1k",
+    "1khz",
+    "1_khz",
+    "2000",
+    "4000",
+)
+_FREQUENCY = re.compile(r"(\d+)(?:_(\d+))?_?(k?)(?:hz)?")  # a column's name, where "_" was a mark or a space
+_UNIT = re.compile(r"\s*(k?)(?:hz|db(?: ?hl)?)?$", re.IGNORECASE)
+_EMPTY = ("", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none")
+_HIGHEST_KHZ = 25
+_LEAST_POINTS = 2
+
+
+def read_series(path: Path) -> dict[str, Series]:
+    """By name: that of the column, or what a column `mask`, `ear` or `name` says of each row."""
+    table = read_table(path, _FREQUENCY_COLUMNS, _HEADLESS)
+    if table.columns == _HEADLESS and any(row.surplus for row in table.rows):
+        across = read_table(path, (*_COMMON_COLUMNS, *_NAME_COLUMNS), _HEADLESS)
+        table = across if len(_frequency_columns(across)) >= _LEAST_POINTS else table
+    runs_across = len(_frequency_columns(table)) >= _LEAST_POINTS
+    series: dict[str, Series] = {}
+    for name, row, hz, column in (_across if runs_across else _down)(path, table):
+        if row.surplus:
+            raise CorpusError(
+                f"{path}: row {row.number} has more values than columns; name the columns in a header, such as "
+                "frequency,dB, and put numbers with a decimal comma in quotes"
+            )
+        if row.cells[column].casefold() not in _EMPTY:
+            db = _number(path, table, row, column)
+            if series.setdefault(name, {}).setdefault(hz, db) != db:
+                raise CorpusError(f"{path}: row {row.number} gives a second value for {hz:g} Hz")
+    series = {name: points for name, points in series.items() if len(points) >= _LEAST_POINTS}
+    if not series:
+        raise CorpusError(
+            f"{path} has no dB values by frequency; give it the columns frequency and dB, "
+            "or a column for each frequency"
+        )
+    in_khz = all(max(points) <= _HIGHEST_KHZ for points in series.values())
+    return {
+        name: {hz * (1000 if in_khz else 1): db for hz, db in sorted(points.items())}
+        for name, points in series.items()
+    }
+
+
+def _frequency_columns(table: Table) -> dict[str, float]:
+    columns = {}
+    for column in table.columns:
+        if found := _FREQUENCY.fullmatch(column):
+            whole, part, kilo = found.groups("")
+            thousands = len(part) == 3 and whole != "0" and not kilo
+            columns[column] = float(whole + ("" if thousands else ".") + part) * (1000 if kilo else 1)
+    return columns
+
+
+def _across(path: Path, table: Table) -> Iterator[_Point]:
+    frequencies = _frequency_columns(table)
+    others = [column for column in table.columns if column not in frequencies]
+    name = next((column for column in (*_NAME_COLUMNS, *others, "") if column in others), "")
+    for row in table.rows:
+        for column, hz in frequencies.items():
+            yield row.cells.get(name) or f"row {row.number}", row, hz, column
+
+
+def _down(path: Path, table: Table) -> Iterator[_Point]:
+    frequency = next(column for column in table.columns if column in (*_FREQUENCY_COLUMNS, _HEADLESS[0]))
+    name = next((column for column in table.columns if column in _NAME_COLUMNS), None)
+    rows = [row for row in table.rows if re.match(r"[+.,]?\d", row.cells[frequency])]  # not titles and notes
+    columns = [
+        column
+        for column in table.columns
+        if column not in (frequency, name)
+        and any(re.match(r"[-+−]?[.,]?\d", row.cells[column]) for row in rows)
+    ]
+    if "value" in columns:  # as `compare` writes it, with the interval beside it
+        columns = ["value"]
+    for row in rows:
+        # Nobody measures at 1.000 Hz, so a mark before three digits can be read one way only.
+        grouped = re.fullmatch(
+            r"([1-9]\d?)[.,' \u00a0\u202f’](\d{3})(?: ?hz)?", row.cells[frequency].casefold()
+        )
+        hz = float("".join(grouped.groups())) if grouped else _number(path, table, row, frequency)
+        for column in columns:
+            parts = [row.cells[name]] if name else []
+            yield " ".join(parts if parts and len(columns) == 1 else [*parts, column]), row, hz, column
+
+
+def _number(path: Path, table: Table, row: Row, column: str) -> float:
+    text = row.cells[column]
+    unit = _UNIT.search(text)
+    assert unit  # it may be empty
+    try:
+        return table.number(text[: unit.start()]) * (1000 if unit[1] else 1)
+    except ValueError as error:
+        raise CorpusError(f"{path}: row {row.number}: {text!r} {error}") from None

@@ -1,0 +1,85 @@
+"""A mask's curve from a file: what `compare` printed, or a table of the user's."""
+
+import json
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from maskspeech.corpus.tables import LARGEST_TABLE_BYTES
+from maskspeech.errors import CorpusError, UsageError
+from maskspeech.simulation.curves import Curve
+from maskspeech.simulation.frequency_tables import Series, read_series
+
+_MUST_SPAN_HZ = (1000, 3000)
+_DEPTH_ENDS_HZ = 6000
+_LARGEST_DB = 60
+_BRIGHTER_DB = 2.0  # a mask that measures as nothing may come out slightly above 0
+
+_log = logging.getLogger(__name__)
+
+
+def names_a_file(spec: str) -> bool:
+    return _split(spec)[0].is_file()
+
+
+def measured_curve(spec: str) -> Curve:
+    """`spec` is FILE, or FILE:NAME to choose among several masks."""
+    path, wanted = _split(spec)
+    curves = _from_json(path) if path.suffix.lower() in (".json", ".jsonl") else read_series(path)
+    chosen = [name for name in curves if wanted is None or name.casefold() == wanted.casefold()]
+    if len(chosen) != 1:
+        problem = "holds several curves" if wanted is None else f"has no curve named {wanted!r}"
+        raise UsageError(f"{path} {problem}; write {path}:NAME, with one of {', '.join(curves)}")
+    hz, db = np.array(sorted(curves[chosen[0]].items())).reshape(-1, 2).T
+    if not (len(hz) and 0 <= hz[0] <= _MUST_SPAN_HZ[0] and hz[-1] >= _MUST_SPAN_HZ[1]):
+        raise CorpusError(
+            f"{path}: the curve must reach at least from {_MUST_SPAN_HZ[0]} to {_MUST_SPAN_HZ[1]} Hz"
+        )
+    if not (np.abs(db) <= _LARGEST_DB).all():
+        raise CorpusError(f"{path}: the curve must give mask minus clear, within {_LARGEST_DB} dB of 0")
+    curve = Curve(hz, db)
+    if curve.depth < -_BRIGHTER_DB:
+        raise CorpusError(
+            f"{path}: the curve makes 4 to 7 kHz {-curve.depth:.1f} dB louder; "
+            "give mask minus clear, so that a loss is a negative number"
+        )
+    if hz[-1] < _DEPTH_ENDS_HZ:
+        _log.warning("%s: the curve ends at %g Hz, and its last value is used above that", path, hz[-1])
+    return curve
+
+
+def _split(spec: str) -> tuple[Path, str | None]:
+    for at in (at for at, letter in enumerate(spec) if letter == ":"):
+        if Path(spec[:at]).is_file():
+            return Path(spec[:at]), spec[at + 1 :]
+    return Path(spec), None
+
+
+def _from_json(path: Path) -> dict[str, Series]:
+    """One object, laid out in any way, or an object on each line."""
+    if path.stat().st_size > LARGEST_TABLE_BYTES:
+        raise CorpusError(f"{path} is larger than a curve may be ({LARGEST_TABLE_BYTES >> 20} MB)")
+    try:
+        content = path.read_bytes()
+        text = content.decode(json.detect_encoding(content)).strip()
+        results = []
+        while text:
+            result, end = json.JSONDecoder().raw_decode(text)
+            results.append(result)
+            text = text[end:].lstrip()
+        curves = {
+            str(result.get("mask", number)): {
+                float(hz): float(db) for hz, db in result["attenuation_db"].items() if db is not None
+            }
+            for number, result in enumerate(results, 1)
+        }
+    except json.JSONDecodeError as error:
+        raise CorpusError(f"{path} is not JSON: {error}") from error
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise CorpusError(
+            f"{path} does not hold the attenuation_db that `compare --format json` prints"
+        ) from error
+    if not curves:
+        raise CorpusError(f"{path} is empty")
+    return curves
