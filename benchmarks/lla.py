@@ -28,6 +28,7 @@ from maskspeech.training.recipe import load_recipe
 # The two sides take turns, so that a change in the machine's load reaches both.
 BLOCK_CHUNKS = 32
 UPDATES = 5
+EMULATED_BATCH = 64  # a whole batch in emulated bf16 would take most of a minute
 CPU = torch.device("cpu")
 
 
@@ -57,31 +58,38 @@ def inference(model, roles):
     print(f"  decisions that differ: {np.mean(np.not_equal(*says.values())):.2%}")
 
 
-def training(roles, batch):
+def training(roles):
     settings = load_recipe("lla").settings
     frames = Frames(roles.fit, settings.features, settings.vad)
-    values, masked = (torch.from_numpy(array[:batch]) for array in next(frames.blocks()))
     network = Network(settings)
     network.mean[:], network.deviation[:] = map(torch.from_numpy, frames.mean_and_deviation())
-    learners = [Learner(network, settings, Hardware(CPU, bf16, 1)) for bf16 in (False, True)]
-    seconds = [[timed(learner.update, values, masked)[1] for learner in learners] for _ in range(1 + UPDATES)]
-    fp32, bf16 = batch / np.mean(seconds[1:], axis=0)
-    print(f"Training {parameter_count(network):,} parameters, {batch:,} frames a batch")
-    print(f"  fp32: {fp32:,.0f} frames/s; bf16: {bf16:,.0f} frames/s, {bf16 / fp32:.3f}× as fast")
+
+    def speeds(batch, *in_bf16):
+        examples = [torch.from_numpy(array[:batch]) for array in next(frames.blocks())]
+        learners = [Learner(network, settings, Hardware(CPU, bf16, 1)) for bf16 in in_bf16]
+        seconds = [[timed(learner.update, *examples)[1] for learner in learners] for _ in range(1 + UPDATES)]
+        return batch / np.mean(seconds[1:], axis=0)
+
+    print(f"Training {parameter_count(network):,} parameters")
+    print(f"  fp32, batches of {settings.batch:,}: {speeds(settings.batch, False)[0]:,.0f} frames/s")
     print(f"  native bf16: {has_native_bf16(CPU)}; auto picks {pick_hardware(settings, 'cpu', 1).precision}")
+    batch = settings.batch if has_native_bf16(CPU) else EMULATED_BATCH
+    fp32, bf16 = speeds(batch, False, True)
+    print(
+        f"  batches of {batch:,}: fp32 {fp32:,.0f} and bf16 {bf16:,.0f} frames/s, {bf16 / fp32:.3f}× as fast"
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("model", type=Path)
-    parser.add_argument("--batch", type=int, default=1024, help="emulated bf16 may need a far smaller one")
     arguments = parser.parse_args()
     model = load_model(arguments.model)
     roles = training_roles(load_corpus(arguments.corpus), model.manifest["seed"])
     torch.set_num_threads(1)
     inference(model, roles)
-    training(roles, arguments.batch)
+    training(roles)
 
 
 if __name__ == "__main__":
