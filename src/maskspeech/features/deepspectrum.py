@@ -75,7 +75,7 @@ def _network(backbone: Backbone) -> Any:
     settings = {
         key: value for key, value in backbone.settings().items() if key[:1] != "_" and key not in _UNSAFE_KEYS
     }
-    kind = "timm_wrapper" if backbone.is_timm() else settings.get("model_type")
+    kind = "timm_wrapper" if backbone.is_timm() else str(settings.get("model_type"))
     if kind not in CONFIG_MAPPING:
         raise ValueError(f"transformers does not know the type {kind!r}")
     # It would print a bar, and report the classifier that is left out.

@@ -51,7 +51,7 @@ class LinearScorer(Scorer):
 
     def parts(self) -> Parts:
         arrays = {field.name: getattr(self.classifier, field.name) for field in fields(Classifier)}
-        settings, graphs = [], {}
+        settings, graphs = [], dict[str, bytes]()
         for index, representation in enumerate(self.representations):
             own = representation.parts()
             settings.append({"kind": representation.kind, "settings": own.settings})
