@@ -23,7 +23,7 @@ def simulate(
         str,
         typer.Option(
             metavar="NAME",
-            help="random, surgical, ffp2, n95, cloth, transparent or none; or a curve's file, as from `compare`.",
+            help="random, surgical, ffp2, n95, cloth, transparent or none; or a measured curve's file.",
         ),
     ] = "random",
     no_channel: Annotated[

@@ -102,7 +102,7 @@ def _excerpt_times(clear: Side, start: float, end: float) -> Floats:
     speech = clear.speech & (clear.times >= start) & (clear.times <= end)
     full = uniform_filter1d(speech.astype(float), frames, mode="constant") > 0.8
     chosen: list[int] = []
-    for frame in np.flatnonzero(full):
+    for frame in np.flatnonzero(full).tolist():
         if not chosen or frame >= chosen[-1] + frames:
             chosen.append(frame)
     spread = np.linspace(0, len(chosen) - 1, min(len(chosen), _MOST_EXCERPTS)).round().astype(int)

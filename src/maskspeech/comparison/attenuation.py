@@ -93,7 +93,7 @@ def long_term_curve(clear: Performance, masked: Performance, rate: int) -> PairC
 
 
 def _phone_spectra(side: Performance, stretches: int) -> tuple[Floats, Floats]:
-    """Each phone's dB (1 + stretches, phones, cells) and frames: in all the speech, then in all but a stretch."""
+    """Each phone's dB (1 + stretches, phones, cells) and frames: in all stretches, then in all but one."""
     floor = noise_floor(side.power)
     power, phones = side.power[side.speech] - floor, side.phones[side.speech]
     places = 1 + np.arange(len(power)) * stretches // len(power), phones
@@ -119,7 +119,7 @@ def _pair_curve(db: Floats, heard: Flags, bandwidth: int, seconds: float) -> Pai
 
 
 def _bandwidth(clear: Floats, masked: Floats, rate: int) -> int:
-    """How many cells both sides reach. A rate only bounds this: the file may have been through a lower one."""
+    """How many cells both sides reach. A rate only bounds this: a file may once have had a lower one."""
     cells = int(np.searchsorted(EDGES_HZ[1:], _USABLE_SHARE_OF_RATE * rate))
     spectra = [decibels(power.mean(axis=0))[:cells] for power in (clear, masked)]
     ends = [cells]

@@ -42,7 +42,7 @@ def cell_means(frame: int, rate: int) -> NDArray[np.float32]:
 
 
 def to_bands(db: Floats) -> Floats:
-    """(..., cells) → (..., bands). NaN stands for what was not measured, and a band needs two of its cells."""
+    """(..., cells) → (..., bands). NaN is what was not measured, and a band needs two of its cells."""
     cells = db.reshape(*db.shape[:-1], len(BAND_HZ), CELLS_PER_BAND)
     counts = np.isfinite(cells).sum(axis=-1)
     return np.where(counts >= 2, np.nansum(cells, axis=-1) / np.maximum(counts, 1), np.nan)

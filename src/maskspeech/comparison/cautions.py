@@ -14,6 +14,7 @@ _BASS_HZ, _BASS_DB = 630, 3.0  # up to here, masks are level within this much
 _TREBLE_HZ, _TREBLE_GAIN_DB, _DEEPEST_MASK_DB = 1600, 2.0, 25.0
 _LEVEL_DB = 3.0
 _MOST_NAMED = 3
+_MOST_FILE_WARNINGS = 20
 
 
 def curve_warnings(curve: MeanCurve) -> Iterator[str]:
@@ -32,7 +33,7 @@ def curve_warnings(curve: MeanCurve) -> Iterator[str]:
         if found.any():
             worst = np.where(found, np.abs(db[0]), 0).argmax()
             yield (
-                "the two sides look like different microphones or places, so the curve may not be the mask's: "
+                "the two sides look like different microphones or places, which would bend the curve: "
                 f"they {sign} ({db[0, worst]:+.1f} dB at {hz[worst]} Hz)"
             )
     if abs(curve.level_db[0]) > _LEVEL_DB:
@@ -58,3 +59,11 @@ def left_out_warnings(pairs: Sequence[Pair], kind: str) -> Iterator[str]:
             names = ", ".join(pair.masked for pair in left_out[:_MOST_NAMED])
             more = f" and {len(left_out) - _MOST_NAMED} more" if len(left_out) > _MOST_NAMED else ""
             yield f"left out of the figures ({cause}): {names}{more}"
+
+
+def first_of(file_warnings: Sequence[str]) -> Iterator[str]:
+    """So that a thousand clipped files do not bury the result."""
+    distinct = list(dict.fromkeys(file_warnings))
+    yield from distinct[:_MOST_FILE_WARNINGS]
+    if len(distinct) > _MOST_FILE_WARNINGS:
+        yield f"{len(distinct) - _MOST_FILE_WARNINGS:,} more warnings on single files are not shown"

@@ -34,7 +34,7 @@ class ConfusionTally:
     recorded_controls: set[bool] = field(default_factory=set)
 
     def add(self, place: Place, steps: Steps) -> None:
-        phones = np.count_nonzero(steps.masked[:, 0] != GAP)
+        phones = int(np.count_nonzero(steps.masked[:, 0] != GAP))
         stretches = int(np.clip(phones // _PHONES_PER_STRETCH, 1, MOST_STRETCHES))
         swaps, pairs = np.zeros((2, stretches, 2))
         for column, side in enumerate((steps.masked, steps.control)):

@@ -1,4 +1,4 @@
-"""Aligning two phone strings by minimum edit distance (Wagner and Fischer), with ties going to substitution."""
+"""Aligning two phone strings by minimum edit distance (Wagner and Fischer); ties go to substitution."""
 
 import numpy as np
 
@@ -12,8 +12,8 @@ _MOST_TABLE_CELLS = 1 << 22
 def aligned(clear: Labels, heard: Labels) -> Labels:
     """(steps, 2): each phone of `clear` beside the phone of `heard` that took its place.
 
-    >>> aligned(np.array([1, 2, 3]), np.array([2, 1, 3, 4])).tolist()
-    [[1, 2], [2, 1], [3, 3], [0, 4]]
+    >>> aligned(np.array([1, 2, 3, 5]), np.array([2, 1, 3, 5, 4])).tolist()
+    [[1, 2], [2, 1], [3, 3], [5, 5], [0, 4]]
     """
     if len(clear) * len(heard) > _MOST_TABLE_CELLS:
         left, right = _halfway(clear, heard)

@@ -25,7 +25,7 @@ _SAME_TEXT_RATIO = 0.85
 def kind_of(clear: Side, other: Side) -> tuple[Kind, Alignment | None]:
     if clear.speech_seconds < LEAST_SPEECH_SECONDS:
         return "too-little-speech", None
-    # Before the other side's speech is counted, since a replay can be found under noise that defeats the gate.
+    # Before the other side's speech is counted: a replay can be found under noise that defeats the gate.
     if alignment := align(clear, other):
         return "replay", alignment
     shorter, longer = sorted((clear.speech_seconds, other.speech_seconds))

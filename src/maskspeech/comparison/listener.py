@@ -62,7 +62,7 @@ def _thresholds(points: Mapping[float, float], origin: str) -> Floats:
     for frequency, threshold in zip(hz, db, strict=True):
         if not _THRESHOLD_DB[0] <= threshold <= _THRESHOLD_DB[1]:
             raise UsageError(
-                f"{origin} has {threshold:g} dB HL at {frequency:g} Hz; thresholds run from {_THRESHOLD_DB[0]} "
-                f"to {_THRESHOLD_DB[1]}, and a hearing loss is a positive number"
+                f"{origin} has {threshold:g} dB HL at {frequency:g} Hz; thresholds run from "
+                f"{_THRESHOLD_DB[0]} to {_THRESHOLD_DB[1]}, and a hearing loss is a positive number"
             )
     return np.interp(np.log(CENTRES_HZ), np.log(hz), db)

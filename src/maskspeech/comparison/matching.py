@@ -97,7 +97,7 @@ def _loose_name(file: Path) -> str:
 
 
 def _partners(root: Path, files: list[Path], folder: Path) -> tuple[dict[Path, Path], list[Path]]:
-    """By the exact name, then without case and suffix where that leaves no choice. Also the files left over."""
+    """By the exact name, then without case and suffix where that leaves no choice; and those left over."""
     spare = _recordings(folder)
     paired: dict[Path, Path] = {}
     keys: tuple[Callable[[Path], str], ...] = (str, _loose_name)
@@ -111,7 +111,7 @@ def _partners(root: Path, files: list[Path], folder: Path) -> tuple[dict[Path, P
         spare = [file for file in spare if file not in taken]
     if not paired:
         raise AudioError(
-            f"no recording in {folder} (such as {spare[0]}) has the name of one in {root} (such as {files[0]}); "
-            "give the two sides of each pair the same name"
+            f"no recording in {folder} (such as {spare[0]}) has the name of one in {root} "
+            f"(such as {files[0]}); give the two sides of each pair the same name"
         )
     return {file: folder / partner for file, partner in paired.items()}, [folder / file for file in spare]

@@ -62,8 +62,9 @@ def compare(
 
     Each side is a path or `(samples, rate)`, or all are folders whose files are matched by name. For several
     masks, `masked` maps each one's name to its side, and the result is a list with the best mask first.
-    `control` is a second clear recording. `audiogram` is a table's path, or maps Hz to dB HL. `snr_db` is how
-    far speech without a mask lies above the noise. `jobs` is the number of processes, by default one per core.
+    `control` is a second clear recording. `audiogram` is a table's path, or maps Hz to dB HL.
+    `snr_db` is how far speech without a mask lies above the noise. `jobs` is the number of processes, by
+    default one per core.
     """
     if not isinstance(masked, Mapping):
         name = os.fspath(masked) if isinstance(masked, str | os.PathLike) else "the mask"
@@ -85,13 +86,16 @@ def compare_matched(
     for place, outcome in zip(places, outcomes, strict=True):
         for name, measured in outcome.items():
             tallies[name].add(place, measured)
+    # A mask with no readable pair has no result of its own, so the others carry its errors.
+    lost = [failure for tally in tallies.values() if not tally.pairs for failure in tally.failures]
+    tallies = {name: tally for name, tally in tallies.items() if tally.pairs}
+    if not tallies:
+        raise AudioError("\n".join(list(dict.fromkeys(lost))[:_MOST_FAILURES_NAMED]))
     results = {}
     for name, tally in tallies.items():
-        if not tally.pairs:
-            raise AudioError("\n".join(tally.failures[:_MOST_FAILURES_NAMED]))
-        results[name] = summarise(
-            name, tally, listener, places[0].unit, name in simulated, matched.unmatched[name]
-        )
+        tally.failures += lost
+        unmatched = matched.unmatched[name]
+        results[name] = summarise(name, tally, listener, places[0].unit, name in simulated, unmatched)
     if len(results) == 1:
         return list(results.values())
     curves = {name: tally.mean_curve() for name, tally in tallies.items()}

@@ -42,7 +42,7 @@ class Side:
 
     @property
     def times(self) -> Floats:
-        return np.arange(len(self.speech)) * HOP_SECONDS
+        return np.arange(len(self.speech), dtype=np.float64) * HOP_SECONDS
 
     @cached_property
     def power(self) -> Floats:

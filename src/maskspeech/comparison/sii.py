@@ -59,7 +59,7 @@ def masked_speech(band_db: Floats) -> Floats:
 
 
 def equivalent_loss(speech: Floats, noise: Floats, thresholds: Floats) -> Floats | None:
-    """How many dB louder each row of `speech` must be for the SII of normal speech; None if nothing will do."""
+    """The gain in dB that each row of `speech` needs for the SII of normal speech; None if none is enough."""
     target = sii(NORMAL_SPEECH, noise, thresholds)
     if target <= 0:
         return None

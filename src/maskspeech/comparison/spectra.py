@@ -21,7 +21,7 @@ _HEARD_CELLS = (CELL_HZ > 200) & (CELL_HZ < 7000)
 
 
 def cell_power(blocks: Iterable[Samples], rate: int, centres: Floats) -> Floats:
-    """(frames, cells) around the rising times `centres`, in seconds. Holds only a block of audio at a time."""
+    """(frames, cells) around the rising times `centres`, in seconds. Holds one block of audio at a time."""
     frame = round(FRAME_SECONDS * rate)
     window = np.hanning(frame + 1)[:-1].astype(np.float32)
     power = np.zeros((len(centres), CELLS))

@@ -10,10 +10,9 @@ from maskspeech.comparison.curve import SII_PER_ALLOWANCE, SNR_LOSS_PER_ALLOWANC
 from maskspeech.comparison.jackknife import Ratios, Unit, reach
 from maskspeech.comparison.listener import Listener
 from maskspeech.comparison.result import Comparison, Intelligibility, SoundClass, interval_around, rounded
-from maskspeech.comparison.sounds import EXAMPLES
+from maskspeech.comparison.sounds import EXAMPLES, SOUND_CLASSES
 from maskspeech.comparison.tally import Tally
 from maskspeech.evaluation.intervals import Interval
-from maskspeech.phones.inventory import CLASSES
 
 LEAST_EFFECT_DB = 1.0  # less than this comes of moving a microphone
 _LEAST_CLASS_FRAMES = 10
@@ -71,7 +70,11 @@ def summarise(
         extended_stoi_interval=extended[1],
         confusions=confusions,
         not_available={key: reason for key, (value, reason) in reasons.items() if value is None},
-        warnings=[*warnings, *cautions.left_out_warnings(tally.pairs, kind), *dict.fromkeys(tally.warnings)],
+        warnings=[
+            *warnings,
+            *cautions.left_out_warnings(tally.pairs, kind),
+            *cautions.first_of(tally.warnings),
+        ],
         unmatched=unmatched,
         failures=tally.failures,
         pairs=tally.pairs,
@@ -109,7 +112,7 @@ def _sound_classes(curve: MeanCurve, spectra: Floats) -> list[SoundClass]:
     """Those that lose most come first. A class that was hardly spoken is left out."""
     classes = [
         SoundClass(name, EXAMPLES[name], *curve.figure(weighted_loss(curve.db, spectrum)))
-        for name, spectrum in zip(CLASSES, spectra, strict=True)
+        for name, spectrum in zip(SOUND_CLASSES, spectra, strict=True)
         if name in EXAMPLES and spectrum.sum() >= _LEAST_CLASS_FRAMES
     ]
     return sorted(classes, key=lambda each: np.inf if each.loss_db is None else -each.loss_db)

@@ -11,15 +11,15 @@ from maskspeech.comparison.curve import REPLAY_ALLOWANCE_DB, VOICE_ALLOWANCE_DB,
 from maskspeech.comparison.jackknife import Place, Ratios
 from maskspeech.comparison.pairs import Measured, Measures
 from maskspeech.comparison.result import Pair
+from maskspeech.comparison.sounds import SOUND_CLASSES
 from maskspeech.errors import AudioError
-from maskspeech.phones.inventory import CLASSES
 
 
 @dataclass
 class Sums:
     n_pairs: int = 0
     curve: CurveTally = field(default_factory=CurveTally)
-    class_spectra: Floats = field(default_factory=lambda: np.zeros((len(CLASSES), CELLS)))
+    class_spectra: Floats = field(default_factory=lambda: np.zeros((len(SOUND_CLASSES), CELLS)))
     stoi: Ratios = field(default_factory=lambda: Ratios(2))
     confusions: ConfusionTally = field(default_factory=ConfusionTally)
 

@@ -46,7 +46,7 @@ _PUBLISHED_LEADING = {
     "f/t": 6,
     "ʊ/ə": 6,
     "ɪ/ə": 5,
-}  # noqa: RUF001
+}
 _COUNT_NAMES = {
     "aligned": "Aligned pairs",
     "within_class": "Confusions within a class",
@@ -142,7 +142,7 @@ def _leading(confusions: _Json) -> Sheet:
         Column("clear/heard", True),
         Column("rate, %", True, 0),
     ]
-    note = "Each list is in its own order. Our decoder is English, and has none of the German front rounded vowels."
+    note = "Each list is in its own order. Our English decoder has no front rounded vowels."
     return Sheet("leading-confusions", "Section 6.1: leading confusions between classes", columns, rows, note)
 
 

@@ -27,7 +27,7 @@ def curves_picture(results: Sequence[Comparison]) -> list[Picture]:
     if not shown_bands(results):
         return []
     caption = (
-        "How much quieter each pitch of sound is behind the mask, from bass on the left to treble on the right. "
+        "How much quieter the speech is behind the mask, from bass on the left to treble on the right. "
         "The shading is the 95 % interval. A gap is a band in the noise floor or beyond the bandwidth."
     )
     return [picture(partial(_curves, results), caption, wide=True)]
@@ -110,4 +110,4 @@ def _matrix(rates: Floats, top: float, axes: "Axes") -> None:
             axes.text(heard, spoken, f"{rate:.0f}", ha="center", va="center", fontsize=8, color=colour)
     axes.set_xticks(places, _SPOKEN_CLASSES, rotation=45, ha="right", rotation_mode="anchor", fontsize=8)
     axes.set_yticks(places, _SPOKEN_CLASSES, fontsize=8)
-    axes.set(xlabel="Heard as", ylabel="Without the mask", ylim=(edges[-1], edges[0]), frame_on=False)
+    axes.set(xlabel="Heard as", ylabel="Spoken", ylim=(edges[-1], edges[0]), frame_on=False)

@@ -140,8 +140,12 @@ def confusion_tables(confusions: Confusions | None) -> list[Table]:
         return []
     sides = confusions.masked, confusions.control
     totals = [(name, *(column[name] for column in map(_totals, sides))) for name in _totals(sides[0])]
-    verdict = f"{decimal(100 * confusions.difference)} points ({_INTERVAL} {span(confusions.difference_interval, 1, 100)})"
-    title = f"Phone confusions: mask minus control is {verdict if confusions.distinguishable else 'not distinguishable'}"
+    verdict = "the mask and the control are not distinguishable"
+    if confusions.distinguishable:
+        interval = span(confusions.difference_interval, 1, 100)
+        verdict = (
+            f"mask minus control is {decimal(100 * confusions.difference)} points ({_INTERVAL} {interval})"
+        )
     within = [
         (name, *(_share(side.within_class_rates[name]) for side in sides))
         for name in confusions.masked.within_class_rates
@@ -156,7 +160,7 @@ def confusion_tables(confusions: Confusions | None) -> list[Table]:
         for each in confusions.leading
     ]
     return [
-        Table(title, ("", "Mask", "Control"), totals),
+        Table(f"Phone confusions: {verdict}", ("", "Mask", "Control"), totals),
         Table("Leading confusions", ("Heard", "Rate", "Count", "In the control"), leading),
         Table("Confusions within a class", ("Class", "Mask", "Control"), within),
     ]
@@ -186,8 +190,8 @@ def ranking_table(results: Sequence[Comparison]) -> Table:
             _number(result.depth_db),
             span(result.depth_interval_db),
             place(result.rank_by_sii),
-            _number(result.sii and result.sii.noise_masked, 3),
-            _number(result.sii and result.sii.snr_loss_db),
+            _number(result.sii.noise_masked if result.sii else None, 3),
+            _number(result.sii.snr_loss_db if result.sii else None),
         )
         for result in results
     ]

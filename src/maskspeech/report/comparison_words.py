@@ -101,7 +101,7 @@ def _no_effect(loss: float, interval: Interval | None, tones: str) -> Iterator[s
     else:
         yield f"The loss in {tones} measures {_amount(loss, interval)}."
     if interval and interval[1] > _LIGHT_MASK_DB:
-        yield "A mask could hide within that interval. More speech, or one playback recorded twice, would narrow it."
+        yield "A mask could hide in that interval. More speech, or a playback recorded twice, narrows it."
 
 
 def _in_noise(sii: Intelligibility) -> Iterator[str]:

@@ -44,8 +44,8 @@ def read_series(path: Path) -> dict[str, Series]:
     for name, row, hz, column in (_across if runs_across else _down)(path, table):
         if row.surplus:
             raise CorpusError(
-                f"{path}: row {row.number} has more values than columns; name the columns in a header, such as "
-                "frequency,dB, and put numbers with a decimal comma in quotes"
+                f"{path}: row {row.number} has more values than columns; name the columns in a header, "
+                "such as frequency,dB, and put numbers with a decimal comma in quotes"
             )
         if row.cells[column].casefold() not in _EMPTY:
             db = _number(path, table, row, column)

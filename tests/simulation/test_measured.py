@@ -1,0 +1,55 @@
+import pytest
+
+from maskspeech.errors import MaskSpeechError
+from maskspeech.simulation.masks import mask_family
+from maskspeech.simulation.measured import measured_curve
+
+SEVERAL = "mask,250,1000,4000\nthin,0,0,-1\nThick,0,-0.5,-6.5\n"
+
+
+def curve_of(tmp_path, name, text):
+    (tmp_path / name.partition(":")[0]).write_text(text, encoding="utf-8")
+    return measured_curve(str(tmp_path / name))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("plain.csv", "frequency,dB\n250,0\n1000,-0.5\n4000,-6.5\n"),
+        ("bare.txt", "4000\t-6.5\n250\t0\n1000\t-0.5\n"),
+        ("german.csv", "Frequenz;Dämpfung\n250;0\n1.000;−0,5\n4.000;−6,5\n"),
+        ("units.csv", "Our mask\n\nFrequency (kHz),Gain\n0.25,0 dB\n1,-0.5 dB\n2,\n4,-6.5 dB\n"),
+        ("row.csv", "mask,250,1000,4000\ncloth,0.0,-0.5,-6.5\n"),
+        ("across.csv", "250 Hz,1 kHz,4k\n0,-0.5,-6.5\n"),
+        ("several.csv:thick", SEVERAL),
+        ("ours.json", '{\n"attenuation_db": {"250": 0, "1000": -0.5, "4000": -6.5, "8000": null}}'),
+    ],
+)
+def test_a_curve_is_read_as_people_write_it(tmp_path, name, text):
+    curve = curve_of(tmp_path, name, text)
+    assert (list(curve.hz), list(curve.db)) == ([250, 1000, 4000], [0, -0.5, -6.5])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.csv", SEVERAL, "several curves; write .*a.csv:NAME, with one of thin, Thick"),
+        ("a.csv:other", SEVERAL, "no curve named 'other'"),
+        ("a.csv", "frequency,loss\n250,0\n4000,6\n", "a loss is a negative number"),
+        ("a.csv", "frequency,dB\n250,0\n800,0\n", "at least from 1000 to 3000 Hz"),
+        ("a.csv", "frequency,dB\n250,0\n250,-1\n4000,-6\n", "row 3 gives a second value for 250 Hz"),
+        ("a.csv", "frequency,dB\n250,0\n4000,-6,5\n", "row 3 has more values than columns"),
+        ("a.csv", "frequency,dB\n250,0\n1O00,-1\n4000,-6\n", "row 3: '1O00' is not a plain number"),
+        ("a.csv", "file,label\na.wav,mask\n", "no dB values by frequency"),
+        ("a.json", "[1, 2]", "does not hold the attenuation_db"),
+        ("a.json", '{"attenuation_db": {"250": NaN, "4000": -6}}', "within 60 dB"),
+    ],
+)
+def test_a_bad_curve_names_the_cause(tmp_path, name, text, cause):
+    with pytest.raises(MaskSpeechError, match=cause):
+        curve_of(tmp_path, name, text)
+
+
+def test_a_missing_file_lists_the_names():
+    with pytest.raises(MaskSpeechError, match="nor such a file; choose from random"):
+        mask_family("absent.csv")
