@@ -20,6 +20,7 @@ def curve_of(tmp_path, name, text):
         ("german.csv", "Frequenz;Dämpfung\n250;0\n1.000;−0,5\n4.000;−6,5\n"),
         ("units.csv", "Our mask\n\nFrequency (kHz),Gain\n0.25,0 dB\n1,-0.5 dB\n2,\n4,-6.5 dB\n"),
         ("row.csv", "mask,250,1000,4000\ncloth,0.0,-0.5,-6.5\n"),
+        ("exponent.csv", "mask,2.5E+02,1.000E+03,4e3\ncloth,0.0,-0.5,-6.5\n"),
         ("across.csv", "250 Hz,1 kHz,4k\n0,-0.5,-6.5\n"),
         ("several.csv:thick", SEVERAL),
         ("ours.json", '{\n"attenuation_db": {"250": 0, "1000": -0.5, "4000": -6.5, "8000": null}}'),
@@ -40,6 +41,7 @@ def test_a_curve_is_read_as_people_write_it(tmp_path, name, text):
         ("a.csv", "frequency,dB\n250,0\n250,-1\n4000,-6\n", "row 3 gives a second value for 250 Hz"),
         ("a.csv", "frequency,dB\n250,0\n4000,-6,5\n", "row 3 has more values than columns"),
         ("a.csv", "frequency,dB\n250,0\n1O00,-1\n4000,-6\n", "row 3: '1O00' is not a plain number"),
+        ("a.csv", "frequency,dB\nabout 250,0\n1000,-1\n4000,-6\n", "row 2: 'about 250' is not a plain"),
         ("a.csv", "file,label\na.wav,mask\n", "no dB values by frequency"),
         ("a.json", "[1, 2]", "does not hold the attenuation_db"),
         ("a.json", '{"attenuation_db": {"250": NaN, "4000": -6}}', "within 60 dB"),
@@ -53,3 +55,8 @@ def test_a_bad_curve_names_the_cause(tmp_path, name, text, cause):
 def test_a_missing_file_lists_the_names():
     with pytest.raises(MaskSpeechError, match="nor such a file; choose from random"):
         mask_family("absent.csv")
+
+
+def test_values_under_no_frequency_are_not_dropped_in_silence(tmp_path, caplog):
+    assert list(curve_of(tmp_path, "a.csv", "mask,about 250,1000,4000\ncloth,0,0,-6\n").hz) == [1000, 4000]
+    assert "'about_250' is ignored" in caplog.text

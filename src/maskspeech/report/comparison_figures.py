@@ -35,7 +35,7 @@ def curves_picture(results: Sequence[Comparison]) -> list[Picture]:
 
 def sounds_picture(result: Comparison) -> list[Picture]:
     classes = [each for each in result.sound_classes if each.loss_db is not None]
-    caption = "How much each kind of sound loses, with its 95 % interval."
+    caption = "How much each kind of sound loses, with its 95 % interval. Kinds hardly spoken are left out."
     return [picture(partial(_sounds, classes), caption, wide=True)] if classes else []
 
 

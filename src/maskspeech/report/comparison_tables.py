@@ -55,11 +55,12 @@ def warnings_of(results: Sequence[Comparison]) -> list[str]:
 
 
 def about_table(result: Comparison) -> Table:
+    of_pairs = f", in {result.n_pairs:,} of {len(result.pairs):,} pairs"
     rows = [
         ("Kind of pair", KINDS[result.kind]),
         (
             "Measured",
-            f"{result.n_pairs:,} of {len(result.pairs):,} pairs, {result.speech_seconds:,.0f} s of speech",
+            f"{result.speech_seconds:,.0f} s of speech{of_pairs if len(result.pairs) > 1 else ''}",
         ),
         (
             "Intervals",

@@ -116,6 +116,7 @@ def _in_noise(sii: Intelligibility) -> Iterator[str]:
         )
     elif sii.snr_loss_db is not None:
         yield f"For {listener} in noise, these recordings show no clear loss of understanding."
+        return
     yield (
         f"In quiet, {listener} can hear {100 * sii.quiet_masked:.0f} % of the cues in the speech, against "
         f"{100 * sii.quiet_clear:.0f} % without the mask; in noise, {100 * sii.noise_masked:.0f} % against "

@@ -1,7 +1,9 @@
 """Tables of decibels by frequency, such as a mask's curve or an audiogram, running down or across."""
 
+import logging
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 from pathlib import Path
 
 from maskspeech.corpus.tables import Row, Table, read_table
@@ -13,24 +15,17 @@ _Point = tuple[str, Row, float, str]  # the series' name, the row, the frequency
 _FREQUENCY_COLUMNS = ("frequency", "frequency_hz", "frequency_khz", "freq", "freq_hz", "hz", "khz", "f")
 _NAME_COLUMNS = ("mask", "ear", "name")
 _HEADLESS = ("1st", "2nd")
-_COMMON_COLUMNS = (
-    "1000",
-    "1000_0",
-    "1000_00",
-    "1_000",
-    "1000_hz",
-    "1000hz",
-    "1k",
-    "1khz",
-    "1_khz",
-    "2000",
-    "4000",
-)
-_FREQUENCY = re.compile(r"(\d+)(?:_(\d+))?_?(k?)(?:hz)?")  # a column's name, where "_" was a mark or a space
+_COMMON_COLUMNS = [f"{hz}{end}" for hz in (1000, 2000, 4000) for end in ("", "_0", "_00", "hz", "_hz")]
+_COMMON_COLUMNS += ["1_000", "1k", "1khz", "1_khz"]
+# A column's name, in which "_" was a mark or a space.
+_FREQUENCY = re.compile(r"(\d+)(?:_(\d+))?(?:e_?(\d\d?))?_?(k?)(?:hz)?")
+_NUMERIC = re.compile(r"[-+−]?[.,]?\d")
 _UNIT = re.compile(r"\s*(k?)(?:hz|db(?: ?hl)?)?$", re.IGNORECASE)
 _EMPTY = ("", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none")
 _HIGHEST_KHZ = 25
 _LEAST_POINTS = 2
+
+_log = logging.getLogger(__name__)
 
 
 def read_series(path: Path) -> dict[str, Series]:
@@ -68,9 +63,10 @@ def _frequency_columns(table: Table) -> dict[str, float]:
     columns = {}
     for column in table.columns:
         if found := _FREQUENCY.fullmatch(column):
-            whole, part, kilo = found.groups("")
-            thousands = len(part) == 3 and whole != "0" and not kilo
-            columns[column] = float(whole + ("" if thousands else ".") + part) * (1000 if kilo else 1)
+            whole, part, power, kilo = found.groups("")
+            thousands = len(part) == 3 and whole != "0" and not kilo and not power
+            number = float(f"{whole}{'' if thousands else '.'}{part}e{power or 0}")
+            columns[column] = number * (1000 if kilo else 1)
     return columns
 
 
@@ -78,6 +74,9 @@ def _across(path: Path, table: Table) -> Iterator[_Point]:
     frequencies = _frequency_columns(table)
     others = [column for column in table.columns if column not in frequencies]
     name = next((column for column in (*_NAME_COLUMNS, *others, "") if column in others), "")
+    for column in sorted({column for row in table.rows for column in row.cells} - {*frequencies, name}):
+        if any(_NUMERIC.match(row.cells[column]) for row in table.rows):
+            _log.warning("%s: the column %r is ignored, since its heading is not a frequency", path, column)
     for row in table.rows:
         for column, hz in frequencies.items():
             yield row.cells.get(name) or f"row {row.number}", row, hz, column
@@ -86,13 +85,15 @@ def _across(path: Path, table: Table) -> Iterator[_Point]:
 def _down(path: Path, table: Table) -> Iterator[_Point]:
     frequency = next(column for column in table.columns if column in (*_FREQUENCY_COLUMNS, _HEADLESS[0]))
     name = next((column for column in table.columns if column in _NAME_COLUMNS), None)
-    rows = [row for row in table.rows if re.match(r"[+.,]?\d", row.cells[frequency])]  # not titles and notes
-    columns = [
-        column
-        for column in table.columns
-        if column not in (frequency, name)
-        and any(re.match(r"[-+−]?[.,]?\d", row.cells[column]) for row in rows)
+    others = [column for column in table.columns if column not in (frequency, name)]
+    rows = [  # not titles and notes
+        row
+        for row in table.rows
+        if re.search(r"\d", row.cells[frequency]) and any(row.cells[column] for column in others)
     ]
+    if table.columns == _HEADLESS:
+        rows = list(dropwhile(lambda row: not _NUMERIC.match(row.cells[others[0]]), rows))
+    columns = [column for column in others if any(_NUMERIC.match(row.cells[column]) for row in rows)]
     if "value" in columns:  # as `compare` writes it, with the interval beside it
         columns = ["value"]
     for row in rows:
