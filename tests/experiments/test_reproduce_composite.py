@@ -1,9 +1,8 @@
 import csv
-import sys
 
 import numpy as np
 import pytest
-from backbones import TINY_COMPOSITE, tiny_backbone
+from backbones import tiny_baselines
 from commands import run, succeed
 from muffled import muffled_corpus
 from scipy.signal import lfilter
@@ -12,7 +11,6 @@ from voices import voice, write_wav
 from maskspeech.corpus.load import load_corpus
 from maskspeech.evaluation.predict import predict
 from maskspeech.experiments.composite import protocol
-from maskspeech.features import backbones
 from maskspeech.model.file import load_model
 
 TABLES = ("baselines", "composite", "fusions", "table-4")
@@ -35,13 +33,8 @@ def runs(tmp_path_factory):
     """A whole run without opensmile, and another after one trial's files are lost."""
     folder = tmp_path_factory.mktemp("composite")
     first, second = challenge_corpus(folder / "first"), muffled_corpus(folder / "second", 3, 2, seconds=1)
-    small, large = tiny_backbone(folder / "small", 6), tiny_backbone(folder / "large", 12)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LOKY_MAX_CPU_COUNT", "1")
-        patch.setitem(sys.modules, "opensmile", None)
-        patch.delitem(sys.modules, "maskspeech.features.functionals", raising=False)
-        patch.setattr(backbones, "_from_hub", lambda source, revision: backbones.find_backbone(str(large)))
-        patch.setattr(protocol, "composite_changes", lambda scale: TINY_COMPOSITE | {"backbone": str(small)})
+        tiny_baselines(patch, folder)
         patch.setattr(protocol, "_SMALL_CLUSTERS", {256: 16, 1024: 17})
         call = ("reproduce", "composite", first, second, "-o", folder / "results")
         whole = succeed(*call)

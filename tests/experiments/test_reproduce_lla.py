@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from backbones import tiny_baselines
 from commands import run, succeed
 from muffled import TINY_LLA, muffled_corpus
 from voices import voice, write_wav
@@ -37,6 +38,7 @@ def runs(corpus, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(protocol.PROTOCOLS, "small", QUICK)
         patch.setattr(estimate, "_TIMED_SECONDS", 0)
+        tiny_baselines(patch, tmp_path_factory.mktemp("backbones"))
         first = succeed("reproduce", "lla", corpus, "-o", folder)
         for path in folder.glob("trials/plp-2.*"):
             path.unlink()
@@ -51,7 +53,7 @@ def test_every_table_and_figure_is_written(runs):
     folder, first, _ = runs
     names = {"table-1", "table-2", "table-3", "table-4", "figure-2", "figure-3", "anova"}
     assert {path.stem for path in folder.glob("*.csv")} == names
-    assert (folder / "index.html").read_text(encoding="utf-8").count("<img") == 3
+    assert (folder / "index.html").read_text(encoding="utf-8").count("<img") == 5
     assert first.err.startswith("12 of 12 trials are left: about")
     vote = rows(folder / "table-1.csv")[0]
     assert (vote["Published: test"], vote["Published: test, SD"]) == ("68.3", "0.3")
@@ -60,7 +62,7 @@ def test_every_table_and_figure_is_written(runs):
 
 def test_a_rerun_does_only_what_is_missing(runs):
     _, first, second = runs
-    assert (second.err.count("finished earlier"), second.err.count("updates of")) == (11, 1)
+    assert (second.err.count("finished earlier"), second.err.count("updates of")) == (11 + 3, 1)
     assert second.out == first.out
 
 
@@ -79,6 +81,19 @@ def test_the_tables_show_what_the_saved_models_do(corpus, runs):
         [np.mean(uars), np.std(uars, ddof=1)], abs=1e-3
     )
     assert not {item.speaker for item in test} & set(load_model(folder / "lla-fused.model").speakers)
+
+
+def test_the_baselines_rows_show_what_their_saved_models_do(corpus, runs):
+    table = {row["Approach"]: row for row in rows(runs[0] / "table-3.csv")}
+    devel = [item for item in load_corpus(corpus).items if item.partition == "devel"]
+    for name, system in {"BoAW": "boaw", "S2SAE": "audeep", "ResNet50": "deepspectrum"}.items():
+        model = load_model(next(runs[0].glob(f"trials/{system}.*.model")))
+        found = predict(model.scorer, devel, "chunk")
+        counts = confusion(found.label == 1, found.says_mask)
+        assert float(table[name]["Devel*"]) == pytest.approx(percent_uar(counts))
+        assert not {item.speaker for item in devel} & set(model.speakers)
+    assert [int(row["ResNet50, devel"]) for row in rows(runs[0] / "figure-3.csv")] == counts.ravel().tolist()
+    assert table["ComParE functionals"]["Devel*"] == "skipped"
 
 
 def test_the_test_half_does_not_rank_trials():

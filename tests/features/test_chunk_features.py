@@ -118,7 +118,7 @@ def test_with_no_network_the_error_says_what_to_download_and_where_to_put_it(tmp
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     result = run("features", tmp_path, "--features", "deepspectrum:some/net", "-o", tmp_path / "x.csv")
     assert result.code == 1
-    assert "hf download some/net config.json model.safetensors" in result.err
+    assert 'hf download some/net --include "*.json" --include model.safetensors' in result.err
     assert f"copy hub/models--some--net into {tmp_path / 'hub'}" in result.err
 
 

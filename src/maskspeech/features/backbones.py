@@ -99,12 +99,13 @@ def _from_hub(source: str, revision: str | None) -> Backbone:
         hf_hub_download(source, WEIGHTS, revision=backbone.revision)
         if not backbone.is_timm():
             hf_hub_download(source, PREPROCESSING, revision=backbone.revision)
-    except (OSError, errors.EntryNotFoundError, errors.HFValidationError) as error:
-        cause = "the Hub cannot be reached" if isinstance(error, errors.LocalEntryNotFoundError) else error
-        command = f"hf download {source} {CONFIG} {WEIGHTS} {PREPROCESSING}"
+    except Exception as error:  # the client's errors, and those of its HTTP library, share no narrower base
+        unreachable = isinstance(error, errors.LocalEntryNotFoundError)
+        cause = "the Hub cannot be reached" if unreachable else str(error).strip().partition("\n")[0][:200]
+        command = f'hf download {source} --include "*.json" --include {WEIGHTS}'
         raise ModelError(
             f"the backbone {source} is not on this machine, and cannot be fetched "
-            f"({str(cause).strip().splitlines()[0]}). On a machine that can, run `{command}"
+            f"({cause}). On a machine that can, run `{command}"
             f"{f' --revision {revision}' if revision else ''} --cache-dir hub`, "
             f"and copy hub/models--{source.replace('/', '--')} into {constants.HF_HUB_CACHE}"
         ) from error

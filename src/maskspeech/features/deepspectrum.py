@@ -4,7 +4,8 @@ The feature set is `deepspectrum:BACKBONE`. Its full name ends in the backbone's
 and a model both know exactly which weights it means.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any
 
@@ -59,7 +60,8 @@ def embedder(backbone: Backbone) -> Callable[[Samples], Samples]:
             return last.mean(dim=(2, 3) if last.ndim == 4 else 1).numpy()  # a map of channels, or tokens
 
     try:
-        network = _network(backbone).to(memory_format=torch.channels_last)
+        with _quiet():
+            network = _network(backbone).to(memory_format=torch.channels_last)
         if (shape := embed(np.zeros((1, SIDE, SIDE, 3), np.float32)).shape) != (1, backbone.width()):
             raise ValueError(f"it gives {shape[-1]} values, not the {backbone.width()} that it states")
     except Exception as error:  # transformers and safetensors share no narrower base
@@ -68,9 +70,24 @@ def embedder(backbone: Backbone) -> Callable[[Samples], Samples]:
     return embed
 
 
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """transformers would print a bar, and report the classifier that is left out."""
+    from transformers.utils import logging
+
+    level, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if had_bars:
+            logging.enable_progress_bar()
+
+
 def _network(backbone: Backbone) -> Any:
     from transformers import CONFIG_MAPPING, AutoModel
-    from transformers.utils import logging
 
     settings = {
         key: value for key, value in backbone.settings().items() if key[:1] != "_" and key not in _UNSAFE_KEYS
@@ -78,9 +95,6 @@ def _network(backbone: Backbone) -> Any:
     kind = "timm_wrapper" if backbone.is_timm() else str(settings.get("model_type"))
     if kind not in CONFIG_MAPPING:
         raise ValueError(f"transformers does not know the type {kind!r}")
-    # It would print a bar, and report the classifier that is left out.
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
     network, report = AutoModel.from_pretrained(
         backbone.folder,
         config=CONFIG_MAPPING[kind].from_dict(settings),

@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from maskspeech import progress
 from maskspeech.corpus.cache import chunk_table
+from maskspeech.corpus.splits import Items, Roles
 from maskspeech.evaluation import metrics
 from maskspeech.evaluation.intervals import Interval, uar_interval
-from maskspeech.experiments.study import Study, Trial
+from maskspeech.experiments.study import Study, Trial, roles_digest
 from maskspeech.model.frame_network import FRAMES, VOTES, Aggregation, margin
 from maskspeech.model.scorer import Evidence
 from maskspeech.training.frames import usable_chunks
-from maskspeech.training.resume import Arrays
+from maskspeech.training.resume import Arrays, digest
 
 Part = Literal["validation", "test", "devel"]
 
@@ -67,17 +68,20 @@ def percent_uar(counts: ArrayLike) -> float:
     return 100 * uar
 
 
-def outcome_of(study: Study, trial: Trial) -> Outcome:
-    arrays = study.measured(trial.name, trial.key, lambda: _measure(study, trial))
-    items, index = trial.roles.select + trial.roles.test, arrays["item"]
+def outcome_of(study: Study, trial: Trial, halves: Roles | None = None) -> Outcome:
+    """On the `select` and `test` items of `halves`, which are by default the trial's own."""
+    roles, key = (halves, digest(trial.key, roles_digest(halves))) if halves else (trial.roles, trial.key)
+    items = roles.select + roles.test
+    arrays = study.measured(trial.name, key, lambda: _measure(study, trial, items))
+    index = arrays["item"]
     groups = np.unique([item.speaker or item.pair or item.description for item in items], return_inverse=True)
     masked = np.array([item.label == "mask" for item in items])
-    return Outcome([arrays["sums"]], masked[index], index >= len(trial.roles.select), groups[1][index])
+    return Outcome([arrays["sums"]], masked[index], index >= len(roles.select), groups[1][index])
 
 
-def _measure(study: Study, trial: Trial) -> Arrays:
+def _measure(study: Study, trial: Trial, items: Items) -> Arrays:
     scorer = study.model(trial).scorer
-    table = chunk_table(trial.roles.select + trial.roles.test, scorer.feature_names)
+    table = chunk_table(items, scorer.feature_names)
     starts = range(0, len(table.item), _CHUNKS_PER_TASK)
     tasks = (
         {name: values[start : start + _CHUNKS_PER_TASK] for name, values in table.features.items()}

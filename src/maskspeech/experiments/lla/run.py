@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from maskspeech.corpus.splits import Roles
 from maskspeech.experiments.lla import published, sheets
+from maskspeech.experiments.lla.baselines import baseline_outcomes
 from maskspeech.experiments.lla.outcomes import outcome_of
 from maskspeech.experiments.lla.protocol import LLD, paper_roles, planned_trials
 from maskspeech.experiments.results import Results
@@ -27,16 +28,17 @@ def run(study: Study) -> Results:
     _save_fusion(study, [plan[LLD][first], plan[LLD][second]])
     fusion = outcomes[LLD][first].fused_with(outcomes[LLD][second])
     filters = {name: trials[0].recipe.to_dict()["filters"] for name, trials in plan.items()}
+    baselines, skipped = baseline_outcomes(study, roles)
     tables = [
         sheets.table_1(outcomes),
         sheets.figure_2(outcomes, filters),
         sheets.table_2(outcomes),
         sheets.significance(outcomes, filters),
-        sheets.table_3(outcomes, fusion),
-        sheets.figure_3(fusion),
+        sheets.table_3(outcomes, fusion, baselines),
+        sheets.figure_3(fusion, baselines.get("ResNet50")),
         sheets.table_4(),
     ]
-    return Results("Low-level aggregation", published.SOURCE, tables, _warnings(study, roles, plan))
+    return Results("Low-level aggregation", published.SOURCE, tables, skipped + _warnings(study, roles, plan))
 
 
 def _announce(study: Study, trials: Sequence[Trial]) -> None:
@@ -45,7 +47,12 @@ def _announce(study: Study, trials: Sequence[Trial]) -> None:
 
     if left := [trial for trial in trials if not study.is_measured(trial.name, trial.key)]:
         duration = duration_text(estimated_seconds(left, study.device))
-        _log.info("%d of %d trials are left: about %s on this machine.", len(left), len(trials), duration)
+        _log.info(
+            "%d of %d trials are left: about %s on this machine, and then the baselines.",
+            len(left),
+            len(trials),
+            duration,
+        )
 
 
 def _save_fusion(study: Study, trials: Sequence[Trial]) -> None:

@@ -9,7 +9,9 @@ import numpy as np
 from maskspeech.audio import RATE
 from maskspeech.corpus.items import LABELS
 from maskspeech.experiments.anova import anova
+from maskspeech.experiments.composite.sheets import SKIPPED
 from maskspeech.experiments.lla import drawings, published
+from maskspeech.experiments.lla.baselines import SYSTEMS
 from maskspeech.experiments.lla.outcomes import Outcome, Part
 from maskspeech.experiments.lla.protocol import HALF_FILTERS, LLD, MFCC, PLP, QUARTER_FILTERS, VAD
 from maskspeech.experiments.results import Cell, Column, Sheet, Spread
@@ -122,7 +124,7 @@ def significance(outcomes: Outcomes, filters: Mapping[str, int]) -> Sheet:
     )
 
 
-def table_3(outcomes: Outcomes, fusion: Outcome) -> Sheet:
+def table_3(outcomes: Outcomes, fusion: Outcome, baselines: Mapping[str, Outcome]) -> Sheet:
     def row(name: str, outcome: Outcome, quoted: float) -> list[Cell]:
         low, high = outcome.interval("test") or (None, None)
         return [name, outcome.chunk_uar("devel"), outcome.chunk_uar("test"), low, high, quoted]
@@ -134,7 +136,10 @@ def table_3(outcomes: Outcomes, fusion: Outcome) -> Sheet:
     parts: tuple[Part, ...] = ("devel", "test")
     average = [float(np.mean([each.chunk_uar(part) for each in outcomes[LLD]])) for part in parts]
     rows: list[list[Cell]] = [
-        [name, None, None, None, None, uar] for name, uar in published.BASELINES.items()
+        row(name, baselines[name], uar)
+        if name in baselines
+        else [name, SKIPPED if name in SYSTEMS else None, None, None, None, uar]
+        for name, uar in published.BASELINES.items()
     ]
     rows += [best[MFCC], best[PLP], ["LLA, ComParE, average", *average, None, None, published.AVERAGE]]
     rows += [best[LLD], row("LLA, ComParE, AND fusion", fusion, published.FUSION)]
@@ -144,32 +149,30 @@ def table_3(outcomes: Outcomes, fusion: Outcome) -> Sheet:
         "Table 3. The best chunk UAR in %",
         [*map(Column, ours), Column("devel", published=True)],
         rows,
-        "The best trials are the best on validation. The other approaches were not run here.",
+        "The best trials are the best on validation. The baselines choose nothing on devel. "
+        "SpectralNet is only quoted.",
     )
 
 
-def figure_3(fusion: Outcome) -> Sheet:
-    ours = fusion.confusion("devel")
-    matrices = np.array(
-        [ours, fusion.confusion("test"), published.FUSION_CONFUSION, published.RESNET50_CONFUSION]
-    )
+def figure_3(fusion: Outcome, resnet: Outcome | None) -> Sheet:
+    ours = {"ResNet50, devel": resnet.confusion("devel")} if resnet else {}
+    ours |= {f"Fusion, devel{SELECTED}": fusion.confusion("devel")}
+    quoted = {"ResNet50, devel": published.RESNET50_CONFUSION, "fusion, devel": published.FUSION_CONFUSION}
+    matrices = np.array([*ours.values(), fusion.confusion("test"), *quoted.values()])
     rows: list[list[Cell]] = [
         [LABELS[truth], LABELS[called], *matrices[:, truth, called].tolist()]
         for truth, called in np.ndindex(2, 2)
     ]
-    columns = [Column(f"Fusion, devel{SELECTED}", digits=0), Column("Fusion, test", digits=0)]
-    columns += [Column(f"{name}, devel", published=True, digits=0) for name in ("fusion", "ResNet50")]
+    columns = [Column(name, digits=0) for name in (*ours, "Fusion, test")]
+    columns += [Column(name, published=True, digits=0) for name in quoted]
+    drawn = {f"Ours: {name}.": counts for name, counts in ours.items()}
+    drawn |= {f"Published, on MASC: {name}.": np.array(counts) for name, counts in quoted.items()}
     return Sheet(
         "figure-3",
         "Figure 3. Confusions, in chunks",
         [Column("Truth"), Column("Called"), *columns],
         rows,
-        pictures=[
-            picture(partial(drawings.confusion, ours), f"Our AND fusion on devel{SELECTED}."),
-            picture(
-                partial(drawings.confusion, published.FUSION_CONFUSION), "Published: the fusion on MASC."
-            ),
-        ],
+        pictures=[picture(partial(drawings.confusion, counts), caption) for caption, counts in drawn.items()],
         text_columns=2,
     )
 

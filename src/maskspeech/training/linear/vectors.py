@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
@@ -64,10 +65,13 @@ def source_of(name: str) -> str:
 class Representer:
     def __init__(self, settings: Settings, job: Job) -> None:
         self._settings, self._job = settings, job
-        if THRESHOLDS.keys() & settings.representations:
+        if encodes := THRESHOLDS.keys() & settings.representations:
             require_extra("train", "torch", "onnx")
         sources = list(map(source_of, settings.representations))
         self.fit, self.select = (Side.of(items, sources, job.jobs) for items in (job.fit, job.select))
+        updates = settings.epochs * math.ceil(len(self.fit.masked) / settings.batch)
+        if encodes and updates < _FEWEST_UPDATES:
+            _log.warning("an autoencoder learns little from so few updates (%d); lower `batch`", updates)
 
     def __call__(self, name: str) -> Represented:
         if name in THRESHOLDS:
@@ -88,13 +92,8 @@ class Representer:
         )
 
         def fitted() -> Encoder:
-            sides = (side.values(Encoder.source) for side in (self.fit, self.select))
-            encoder = fit_encoder(next(sides), next(sides), threshold_db, schedule)
-            if encoder.facts["updates"] < _FEWEST_UPDATES:
-                _log.warning(
-                    "%d updates teach an autoencoder little; lower `batch`", encoder.facts["updates"]
-                )
-            return encoder
+            fit, select = (side.values(Encoder.source) for side in (self.fit, self.select))
+            return fit_encoder(fit, select, threshold_db, schedule)
 
         return self._kept(f"audeep-{threshold_db}", asdict(schedule), fitted)
 

@@ -1,0 +1,50 @@
+"""The challenge's baselines, which Table 3 and Figure 3a set against low-level aggregation."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from maskspeech.corpus.splits import HELD_OUT_SHARE, Roles, hold_out
+from maskspeech.errors import CorpusError, MissingExtraError, ModelError
+from maskspeech.experiments.composite import protocol
+from maskspeech.experiments.lla.outcomes import Outcome, outcome_of
+from maskspeech.experiments.study import Study
+
+# By the paper's name.
+SYSTEMS = {
+    "ComParE functionals": "functionals",
+    "BoAW": "boaw",
+    "ResNet50": "deepspectrum",
+    "S2SAE": "audeep",
+}
+
+_log = logging.getLogger(__name__)
+
+
+def baseline_outcomes(study: Study, halves: Roles) -> tuple[dict[str, Outcome], list[str]]:
+    """Those that can run here, and why the others are skipped."""
+    recipes = protocol.baselines(study.scale)
+    outcomes, skipped = {}, []
+    for name, system in SYSTEMS.items():
+        try:
+            trial = _split(study, halves).trial(system, recipes[system], study.seed)
+            outcomes[name] = _as_votes(outcome_of(study, trial, halves))
+        except (CorpusError, MissingExtraError, ModelError) as error:
+            skipped.append(f"the baseline {name} is skipped: {error}")
+            _log.warning("%s", skipped[-1])
+    return outcomes, skipped
+
+
+def _split(study: Study, halves: Roles) -> protocol.Split:
+    """That of `train` and of `reproduce composite`, so that what either has fitted is used again."""
+    fit, select = halves.fit, halves.select
+    if select[0].partition == "devel":
+        fit, select = hold_out(fit, HELD_OUT_SHARE, study.seed)
+    return protocol.Split(study.corpus, Roles(fit, select, (), halves.by_speaker), {})
+
+
+def _as_votes(outcome: Outcome) -> Outcome:
+    """A chunk counts as one frame."""
+    ones, posteriors = outcome.sums[0].T
+    return replace(outcome, sums=[np.column_stack([ones, posteriors >= 0.5, posteriors, ones])])
