@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from maskspeech.comparison.result import Comparison
     from maskspeech.comparison.run import compare
     from maskspeech.detection.detector import Detector, load
-    from maskspeech.detection.result import Result, Segment
+    from maskspeech.detection.result import Result, Segment, Update
+    from maskspeech.detection.stream import Stream
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,6 +25,8 @@ __all__ = [
     "ModelError",
     "Result",
     "Segment",
+    "Stream",
+    "Update",
     "UsageError",
     "compare",
     "features",
@@ -38,6 +41,8 @@ _LAZY = {
     "load": "detection.detector",
     "Result": "detection.result",
     "Segment": "detection.result",
+    "Stream": "detection.stream",
+    "Update": "detection.result",
 }
 
 

@@ -11,6 +11,10 @@ class AudioError(MaskSpeechError):
     """A recording cannot be read."""
 
 
+class TooLongError(AudioError):
+    """Audio runs past a limit on its duration."""
+
+
 class CorpusError(MaskSpeechError):
     """A corpus is malformed, or unfit for what was asked of it."""
 

@@ -121,13 +121,29 @@ def test_any_file_name_is_just_a_name(tmp_path, monkeypatch, name):
     assert len(read(name)) == 16_000
 
 
-@pytest.mark.parametrize(("container", "codec"), [("wav", "pcm_s16le"), ("flac", "flac"), LOSSY[0], LOSSY[2]])
+@pytest.mark.parametrize(
+    ("container", "codec"), [("wav", "pcm_s16le"), ("w64", "pcm_s16le"), ("flac", "flac"), LOSSY[0], LOSSY[2]]
+)
 def test_a_truncated_file_is_read_as_far_as_it_goes(tmp_path, container, codec):
     path = encoded(tmp_path / "a", voice(6), container, codec)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     recording = Recording(path)
     assert 1.5 < len(recording.read()) / 16_000 < 3.5
     assert "truncated" in recording.warnings[0]
+
+
+def test_a_header_for_less_than_the_file_holds_is_warned_of(tmp_path):
+    path = write_wav(tmp_path / "a.wav", tone(16_000))
+    path.write_bytes(path.read_bytes() + bytes(100_000))
+    recording = Recording(path)
+    assert len(recording.read()) == 16_000
+    assert "damaged" in recording.warnings[0]
+
+
+def test_channels_that_cancel_are_warned_of():
+    recording = Recording((np.stack([tone(16_000), -tone(16_000)]), 16_000))
+    assert not recording.read().any()
+    assert "inverted" in recording.warnings[0]
 
 
 def test_urls_and_playlists_reach_nothing(tmp_path):

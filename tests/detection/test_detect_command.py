@@ -81,6 +81,18 @@ def test_label_formats_hold_the_same_segments(talk, tmp_path):
     assert out["vtt"].startswith("WEBVTT\n\n00:00:00.000 --> 00:00:04.000\n")
 
 
+def test_rttm_tells_apart_recordings_of_one_name(tmp_path):
+    files = [write_wav(tmp_path / folder / "a.wav", voice(2)) for folder in ("clear", "mask")]
+    lines = succeed("detect", *files, "--format", "rttm").out.splitlines()
+    assert [line.split()[1] for line in lines] == [str(file) for file in files]
+
+
+def test_evaluate_warns_of_a_telephone_band_corpus(tmp_path):
+    for seed in range(4):
+        write_wav(tmp_path / ("clear", "mask")[seed % 2] / f"{seed}.wav", voice(2, seed)[::2], 8000)
+    assert "4 of 4 rows do not reach 7 kHz" in succeed("evaluate", tmp_path).out
+
+
 def test_the_plot_is_drawn_whatever_the_name(talk, tmp_path):
     succeed("detect", talk.rename(tmp_path / r"$\oops$.wav"), "--plot", tmp_path / "new" / "a.png")
     assert imread(tmp_path / "new" / "a.png").std() > 0.1

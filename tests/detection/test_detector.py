@@ -80,18 +80,27 @@ def test_the_shortest_clips_get_an_answer_but_no_verdict(detector, length):
     assert "too short" in result.warnings[-1]
 
 
-@pytest.mark.parametrize("form", ["8 kHz", "upsampled", "upsampled, with noise"])
+@pytest.mark.parametrize("form", ["8 kHz", "upsampled", "upsampled, with noise", "clipped"])
 def test_telephone_band_is_uncertain_whatever_the_rate(detector, form):
     speech = voice(12)
     audio = {
         "8 kHz": (resample_poly(speech, 1, 2), 8000),
         "upsampled": (resample_poly(telephone(speech), 3, 1), 48_000),
         "upsampled, with noise": (telephone(speech) + 0.002 * WHITE[: len(speech)], RATE),
+        "clipped": (np.clip(telephone(speech), -0.2, 0.2), RATE),
     }[form]
     result = detector.detect(audio)
     assert {result.label, *(s.label for s in result.segments)} == {"uncertain"}
     assert "telephone" in result.warnings[0]
     assert detector.detect((speech, RATE)).warnings == []
+
+
+def test_a_telephone_call_within_a_recording_is_no_mask(detector):
+    audio = np.concatenate([voice(10), voice(9.5), telephone(voice(20.5))])
+    result = detector.detect((audio, RATE), reference_span=(0, 10))
+    assert [segment.label for segment in result.segments] == ["clear", "clear", "uncertain"]
+    assert result.segments[-1].start == pytest.approx(19.5, abs=1)
+    assert "telephone" in result.warnings[0]
 
 
 def test_segments_cover_the_recording_and_only_long_pauses_stand_alone(detector):
@@ -120,6 +129,12 @@ def test_a_prior_moves_the_odds_and_a_threshold_only_the_label(detector):
     assert [(r.label, r.p_mask) for r in results] == [("mask", p), ("uncertain", p), ("clear", p)]
 
 
+@pytest.mark.parametrize("dullness", [0, 0.5])
+def test_speech_that_sounds_like_its_reference_is_clear_on_any_microphone(detector, dullness):
+    audio = (lfilter([1], [1, -dullness], voice(8)), RATE)
+    assert detector.detect(audio, reference=audio).label == "clear"
+
+
 def test_a_poor_reference_is_warned_of(detector):
     audio = (voice(5), RATE)
     assert "too short" in detector.detect(audio, reference=(voice(1.5, 1), RATE)).warnings[0]
@@ -136,6 +151,8 @@ def test_a_poor_reference_is_warned_of(detector):
         ({"reference_span": (0, 10)}, "nothing to judge"),
         ({"reference_span": (3, 1)}, "later end"),
         ({"reference_span": (0, 2), "reference": "a.wav"}, "not both"),
+        ({"reference_span": 10}, "later end"),
+        ({"reference": (voice(1), 0)}, "rate of 0 Hz"),
         ({"prior": 1}, "between 0 and 1"),
         ({"threshold": float("nan")}, "between 0 and 1"),
     ],

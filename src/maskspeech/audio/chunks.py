@@ -8,6 +8,8 @@ import numpy as np
 from maskspeech.audio.samples import RATE, Samples
 
 CHUNK_SAMPLES = RATE
+BATCH_CHUNKS = 32
+_SAMPLE_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -29,19 +31,31 @@ def to_chunks(samples: Samples) -> Chunks:
     return Chunks(rows, seconds)
 
 
-def chunk_batches(blocks: Iterable[Samples], size: int = 32) -> Iterator[Chunks]:
-    """Regroup 16-kHz blocks of any length into batches of `size` chunks; the last may be smaller."""
-    batch_samples = size * CHUNK_SAMPLES
-    held: list[Samples] = []
-    count = 0
+class Chunker:
+    """Regroups 16-kHz blocks of any length into batches of `least` to `most` whole chunks."""
+
+    def __init__(self, least: int, most: int) -> None:
+        self._least, self._most = least * CHUNK_SAMPLES, most * CHUNK_SAMPLES
+        self._held = bytearray()
+
+    def push(self, block: Samples) -> Iterator[Chunks]:
+        self._held += np.ascontiguousarray(block, np.float32).data
+        while (count := min(len(self._held) // _SAMPLE_BYTES, self._most)) >= self._least:
+            yield self._take(count - count % CHUNK_SAMPLES)
+
+    def flush(self) -> Iterator[Chunks]:
+        if self._held:
+            yield self._take(len(self._held) // _SAMPLE_BYTES)
+
+    def _take(self, count: int) -> Chunks:
+        samples = np.frombuffer(self._held[: count * _SAMPLE_BYTES], np.float32)
+        del self._held[: count * _SAMPLE_BYTES]
+        return to_chunks(samples)
+
+
+def chunk_batches(blocks: Iterable[Samples], size: int = BATCH_CHUNKS) -> Iterator[Chunks]:
+    """Batches of `size` chunks; the last may be smaller."""
+    chunker = Chunker(size, size)
     for block in blocks:
-        held.append(block)
-        count += len(block)
-        if count >= batch_samples:
-            joined = np.concatenate(held)
-            count %= batch_samples
-            whole = len(joined) - count
-            yield from map(to_chunks, joined[:whole].reshape(-1, batch_samples))
-            held = [joined[whole:]]
-    if count:
-        yield to_chunks(np.concatenate(held))
+        yield from chunker.push(block)
+    yield from chunker.flush()

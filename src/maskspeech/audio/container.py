@@ -11,8 +11,9 @@ from typing import BinaryIO, cast
 import av
 import numpy as np
 from av.container import InputContainer
+from numpy.typing import NDArray
 
-from maskspeech.audio.samples import BLOCK_SAMPLES, Samples, to_mono
+from maskspeech.audio.samples import BLOCK_SAMPLES
 from maskspeech.errors import AudioError
 
 # FFmpeg sees an open file, may open nothing else, and knows only formats that hold their own sound.
@@ -25,6 +26,7 @@ _OPEN_OPTIONS = {
 }
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 _UNKNOWN_RIFF_SIZE = 0x7FFF0000  # from here up, what programs write when they stream to a pipe
+_EMPTY_RIFF_SIZE = 128  # a header alone, which FFmpeg reads past
 _LONGEST_OGG_PAGE = 65_307
 _OGG_END_FLAG = 4
 _CODEC_PADDING_SECONDS = 0.25
@@ -33,14 +35,14 @@ _CODEC_PADDING_SECONDS = 0.25
 class AudioFile:
     """The first audio stream of an open file."""
 
-    def __init__(self, name: str, container: InputContainer, cut_short: bool) -> None:
+    def __init__(self, name: str, container: InputContainer, damaged: bool) -> None:
         if not container.streams.audio:
             raise AudioError(f"{name} has no audio stream")
         self._container = container
         self._stream = container.streams.audio[0]
         if self._stream.codec_context is None:
             raise AudioError(f"{name} uses an audio codec that cannot be decoded")
-        self.damaged = cut_short
+        self.damaged = damaged
 
     @property
     def rate(self) -> int:
@@ -52,8 +54,8 @@ class AudioFile:
             return float(self._stream.duration * self._stream.time_base)
         return self._container.duration / av.time_base if self._container.duration else None
 
-    def blocks(self) -> Iterator[tuple[Samples, int]]:
-        """Mono samples with their rate, as far as the file decodes. Sets `damaged` if that is not all."""
+    def blocks(self) -> Iterator[tuple[NDArray[np.generic], int]]:
+        """(channels, n) with their rate, as far as the file decodes. Sets `damaged` if that is not all."""
         seconds = 0.0
         try:
             for (sample_format, _, rate), frames in groupby(self._frames(), _kind):
@@ -62,7 +64,7 @@ class AudioFile:
                 for frame in chain(frames, [None]):
                     for block in joiner.resample(frame):
                         seconds += block.samples / rate
-                        yield _mono(block), rate
+                        yield _channels(block), rate
         except av.FFmpegError:
             self.damaged = True
         # Raw AAC states only a guess from the bit rate; so does MP3 without the header that gives its delay.
@@ -77,32 +79,31 @@ class AudioFile:
                     yield from packet.decode()
                 except av.FFmpegError:
                     self.damaged = True
-        except av.FFmpegError:
+        except (av.FFmpegError, IndexError):  # PyAV's error when damage looks like a new stream
             self.damaged = True
 
 
 @contextmanager
-def open_audio(name: str) -> Iterator[AudioFile]:
-    with _open_local(name) as file:
-        cut_short = _ends_early(file)
-        file.seek(0)
-        try:
-            container = av.open(file, "r", container_options=_OPEN_OPTIONS, metadata_errors="ignore")
-        except (av.FFmpegError, OSError) as error:
-            raise AudioError(f"{name} is not audio in a known format, or its header is damaged") from error
-        with container:
-            yield AudioFile(name, container, cut_short)
+def open_audio(name: str, file: BinaryIO) -> Iterator[AudioFile]:
+    if not file.seek(0, os.SEEK_END):
+        raise AudioError(f"{name} is empty")
+    damaged = _has_wrong_length(file)
+    file.seek(0)
+    try:
+        container = av.open(file, "r", container_options=_OPEN_OPTIONS, metadata_errors="ignore")
+    except (av.FFmpegError, OSError) as error:
+        raise AudioError(f"{name} is not audio in a known format, or its header is damaged") from error
+    with container:
+        yield AudioFile(name, container, damaged)
 
 
-def _open_local(name: str) -> BinaryIO:
+def open_local(name: str) -> BinaryIO:
     try:
         status = Path(name).stat()
         if stat.S_ISDIR(status.st_mode):
             raise AudioError(f"{name} is a folder, not a recording")
         if not stat.S_ISREG(status.st_mode):
             raise AudioError(f"{name} is a device or a pipe; only ordinary files are read")
-        if not status.st_size:
-            raise AudioError(f"{name} is empty")
         return Path(name).open("rb")
     except FileNotFoundError as error:
         hint = "; only local files are read, so download it first" if "://" in name else ""
@@ -111,12 +112,17 @@ def _open_local(name: str) -> BinaryIO:
         raise AudioError(f"{name} cannot be read: {error.strerror}") from error
 
 
-def _ends_early(file: BinaryIO) -> bool:
-    """FFmpeg takes the length of WAV and Ogg from what is there, and so hides a cut."""
-    head = file.read(10)
+def _has_wrong_length(file: BinaryIO) -> bool:
+    """FFmpeg takes the length of these from what is there, and so hides a cut."""
+    file.seek(0)
+    head = file.read(24)
     size = file.seek(0, os.SEEK_END)
     if head.startswith(b"RIFF"):
-        return size < int.from_bytes(head[4:8], "little") < _UNKNOWN_RIFF_SIZE
+        stated = int.from_bytes(head[4:8], "little")
+        # A recorder that crashed leaves a header for far less than it wrote.
+        return size < stated < _UNKNOWN_RIFF_SIZE or _EMPTY_RIFF_SIZE < stated < size / 2
+    if head.startswith(b"riff"):  # Wave64
+        return size < int.from_bytes(head[16:24], "little") < _UNKNOWN_RIFF_SIZE
     if head.startswith(b"OggS"):
         file.seek(max(0, size - _LONGEST_OGG_PAGE))
         last_page = file.read().rpartition(b"OggS\0")[2]
@@ -128,8 +134,8 @@ def _kind(frame: av.AudioFrame) -> tuple[str, str, int]:
     return frame.format.name, frame.layout.name, frame.sample_rate
 
 
-def _mono(frame: av.AudioFrame) -> Samples:
+def _channels(frame: av.AudioFrame) -> NDArray[np.generic]:
     # Read from the plane, since `to_ndarray` lacks 64-bit integers.
     plane, channels = cast(bytes, frame.planes[0]), frame.layout.nb_channels
     interleaved = np.frombuffer(plane, _SAMPLE_TYPES[frame.format.name], frame.samples * channels)
-    return to_mono(interleaved.reshape(-1, channels).T)
+    return interleaved.reshape(-1, channels).T

@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from itertools import groupby
 from numbers import Real
 from operator import itemgetter
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from maskspeech.audio.container import open_audio
-from maskspeech.audio.samples import BLOCK_SAMPLES, RATE, Resampler, Samples, to_mono
-from maskspeech.errors import AudioError
+from maskspeech.audio.container import open_audio, open_local
+from maskspeech.audio.samples import BLOCK_SAMPLES, RATE, Resampler, Samples, mixed_down
+from maskspeech.errors import AudioError, TooLongError
 
 Source = str | os.PathLike[str] | tuple[ArrayLike, int]
 
@@ -20,65 +23,88 @@ LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
 MOST_ARRAY_CHANNELS = 64
 
 
-class Recording:
-    """A path or `(samples, rate)`, read block by block, so that its length costs no memory."""
+@dataclass(frozen=True)
+class Upload:
+    """A file that is open already, under the name that its sender gave it."""
 
-    def __init__(self, source: Source) -> None:
+    name: str
+    file: BinaryIO
+    most_seconds: float
+
+
+class Recording:
+    """A path, an upload or `(samples, rate)`, read block by block, so that its length costs no memory."""
+
+    def __init__(self, source: Source | Upload) -> None:
         self._array: tuple[NDArray[np.generic], int] | None = None
-        if isinstance(source, str | os.PathLike):
+        self._upload = source if isinstance(source, Upload) else None
+        self.most_seconds = source.most_seconds if isinstance(source, Upload) else np.inf
+        self.path = Path(source) if isinstance(source, str | os.PathLike) else None
+        if isinstance(source, Upload):
+            self.name = source.name
+        elif isinstance(source, str | os.PathLike):
             self.name = os.fspath(source)
-            self.path: Path | None = Path(source)
         else:
-            self.path = None
             self.name = "the array"
             self._array = _checked_array(source)
         self.warnings: list[str] = []  # complete once `blocks` is exhausted
+
+    @property
+    def is_file(self) -> bool:
+        return self._array is None
 
     def header(self) -> tuple[int, float | None]:
         """The source's own rate, and its length in seconds if it states one."""
         if self._array:
             channels, rate = self._array
             return rate, channels.shape[1] / rate
-        with open_audio(self.name) as file:
+        with self.opened() as raw, open_audio(self.name, raw) as file:
             return file.rate, file.stated_seconds
 
     def blocks(self, rate: int = RATE) -> Iterator[Samples]:
         self.warnings = []
-        empty = True
+        seconds = 0.0
         for source_rate, blocks in groupby(self._source_blocks(), key=itemgetter(1)):
-            if not LOWEST_RATE <= source_rate <= HIGHEST_RATE:
-                raise AudioError(
-                    f"{self.name} has a rate of {source_rate} Hz, outside {LOWEST_RATE} to {HIGHEST_RATE} Hz"
-                )
+            check_rate(self.name, source_rate)
             resampler = Resampler(source_rate, rate)
             for block, _ in blocks:
-                empty = False
-                yield from resampler.push(self._finite(block))
+                seconds += block.shape[1] / source_rate
+                check_duration(self.name, seconds, self.most_seconds)
+                yield from resampler.push(mixed_down(block, self.warnings))
             yield from resampler.flush()
-        if empty:
+        if not seconds:
             raise AudioError(f"{self.name} holds no samples")
 
     def read(self, rate: int = RATE) -> Samples:
         return np.concatenate(list(self.blocks(rate)))
 
-    def _source_blocks(self) -> Iterator[tuple[Samples, int]]:
+    def opened(self) -> AbstractContextManager[BinaryIO]:
+        """The bytes of a file, from their start."""
+        if self._upload is None:
+            return open_local(self.name)
+        self._upload.file.seek(0)
+        return nullcontext(self._upload.file)
+
+    def _source_blocks(self) -> Iterator[tuple[NDArray[np.generic], int]]:
         if self._array:
             channels, rate = self._array
             for start in range(0, channels.shape[1], BLOCK_SAMPLES):
-                yield to_mono(channels[:, start : start + BLOCK_SAMPLES]), rate
+                yield channels[:, start : start + BLOCK_SAMPLES], rate
             return
-        with open_audio(self.name) as file:
+        with self.opened() as raw, open_audio(self.name, raw) as file:
             yield from file.blocks()
             if file.damaged:
                 self.warnings.append("the file is truncated or damaged; only what decodes was used")
 
-    def _finite(self, block: Samples) -> Samples:
-        if np.isfinite(block).all():
-            return block
-        warning = "some samples are NaN or infinite; they were read as silence"
-        if warning not in self.warnings:
-            self.warnings.append(warning)
-        return np.nan_to_num(block, nan=0, posinf=0, neginf=0)
+
+def check_rate(name: str, rate: float) -> None:
+    if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+        raise AudioError(f"{name} has a rate of {rate} Hz, outside {LOWEST_RATE} to {HIGHEST_RATE} Hz")
+
+
+def check_duration(name: str, seconds: float, most_seconds: float) -> None:
+    if seconds > most_seconds + 1e-6:
+        raise TooLongError(f"{name} is longer than the limit of {most_seconds:g} s")
 
 
 def read(source: Source, rate: int = RATE) -> Samples:
@@ -97,6 +123,7 @@ def _checked_array(source: object) -> tuple[NDArray[np.generic], int]:
         raise AudioError(
             f"the array must hold real numbers in 1 or 2 dimensions, not {samples.dtype} {samples.shape}"
         )
+    check_rate("the array", int(rate))
     if not samples.size:
         raise AudioError("the array holds no samples")
     channels = np.atleast_2d(samples)

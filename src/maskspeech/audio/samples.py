@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 RATE = 16_000
 BLOCK_SAMPLES = 1 << 16
+_CANCELLED = 0.1
 Samples = NDArray[np.float32]
 
 # FFmpeg's default filter of 32 taps droops below 7 kHz, which looks like a mask.
@@ -25,6 +26,19 @@ def to_mono(channels: NDArray[np.generic]) -> Samples:
     full_scale = 2.0 ** (8 * channels.dtype.itemsize - 1)
     mono /= np.float32(len(channels) * full_scale)
     return mono - np.float32(1) if channels.dtype.kind == "u" else mono
+
+
+def mixed_down(channels: NDArray[np.generic], warnings: list[str]) -> Samples:
+    """`to_mono`, with NaN and infinity as silence. What is lost adds to `warnings`, once."""
+    mono, warning = to_mono(channels), None
+    if not np.isfinite(mono).all():
+        mono = np.nan_to_num(mono, nan=0, posinf=0, neginf=0)
+        warning = "some samples are NaN or infinite; they were read as silence"
+    elif len(channels) == 2 and np.ptp(mono) < _CANCELLED * np.ptp(to_mono(channels[:1])):
+        warning = "the two channels cancel when they are mixed; one is inverted, so use the other alone"
+    if warning and warning not in warnings:
+        warnings.append(warning)
+    return mono
 
 
 class Resampler:

@@ -11,7 +11,19 @@ from typing import Annotated
 import typer
 
 from maskspeech import __version__, progress
-from maskspeech.cli import compare, detect, evaluate, features, inspect, reproduce, simulate, train
+from maskspeech.cli import (
+    compare,
+    detect,
+    encode,
+    evaluate,
+    features,
+    inspect,
+    listen,
+    reproduce,
+    serve,
+    simulate,
+    train,
+)
 from maskspeech.cli.console import ProgressBars, log_to_stderr, tolerate_any_text
 from maskspeech.errors import MaskSpeechError, UsageError
 
@@ -25,6 +37,9 @@ for _command in (
     features.features,
     compare.compare,
     reproduce.reproduce,
+    listen.listen,
+    serve.serve,
+    encode.encode,
 ):
     app.command()(_command)
 

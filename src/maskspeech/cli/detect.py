@@ -47,12 +47,14 @@ def detect(
     from maskspeech.detection.batch import Batch, Failure, expand
     from maskspeech.detection.decision import Decision
     from maskspeech.detection.detector import prepare_reference
-    from maskspeech.detection.formats import FORMATS, Format
+    from maskspeech.detection.formats import Format, format_for
+    from maskspeech.detection.reference import parse_span
     from maskspeech.model.file import load_model
 
-    decision, span = Decision(threshold, prior), _parse_span(reference_span)
-    chosen = FORMATS.get(output_format, Format(timeline.render))
+    decision, span = Decision(threshold, prior), parse_span(reference_span)
     files = expand(paths)
+    names = [file for file in files if isinstance(file, str)]
+    chosen = Format(timeline.render) if output_format == "text" else format_for(output_format, names)
     if len(files) > 1 and not chosen.holds_many:
         raise UsageError(
             f"--format {output_format} holds one recording, not {len(files)}; use json, csv or rttm"
@@ -78,20 +80,10 @@ def detect(
             from maskspeech.report.timeline import plot_timeline
 
             plot_timeline(outcome, Recording(outcome.file), threshold, plot)
-    if scored and output_format == "text" and loaded.manifest.get("simulated"):
-        _log.info("This model learnt from simulated masks, and is not validated on real ones.")
+    if scored and output_format == "text":
+        timeline.note_limits(loaded)
     if scored < len(files):
         raise typer.Exit(1)
-
-
-def _parse_span(text: str | None) -> tuple[float, float] | None:
-    if text is None:
-        return None
-    try:
-        start, end = (float(part) for part in text.replace(",", ".").split(":"))
-    except ValueError:
-        raise UsageError(f"--reference-span takes START:END in seconds, such as 0:10, not {text!r}") from None
-    return start, end
 
 
 def _check_plot(path: Path, recordings: int) -> None:

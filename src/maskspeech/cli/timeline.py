@@ -1,15 +1,18 @@
 """A timeline for the terminal."""
 
+import logging
 import sys
 from bisect import bisect_right
 from collections.abc import Sequence
 
 import typer
 
-from maskspeech.detection.result import Result, Segment
+from maskspeech.detection.result import Result, Segment, Update
+from maskspeech.model.file import Model
 from maskspeech.storage import printable
 
 BAR_WIDTH = 60
+METER_WIDTH = 30
 # Label → its block, the same for a terminal without Unicode, and its colour.
 _LOOKS = {
     "mask": ("█", "#", "red"),
@@ -17,6 +20,8 @@ _LOOKS = {
     "uncertain": ("?", "?", "yellow"),
     "no-speech": ("·", ".", None),
 }
+
+_log = logging.getLogger(__name__)
 
 
 def render(result: Result) -> str:
@@ -28,18 +33,38 @@ def render(result: Result) -> str:
         for segment in result.segments:
             p_mask = "" if segment.p_mask is None else f"{segment.p_mask:.2f}"
             times = f"{_clock(segment.start):>9} to {_clock(segment.end):>9}"
-            lines.append(f"  {times}  {_block(segment)} {segment.label:<9}  {p_mask}".rstrip())
+            lines.append(f"  {times}  {_block(segment.label)} {segment.label:<9}  {p_mask}".rstrip())
     return "\n".join(lines) + "\n"
+
+
+def print_meter(update: Update) -> None:
+    """On a terminal, each update takes the place of the last."""
+    if update.label == "reference":
+        shown = "hearing the reference: keep speaking, with no mask"
+    elif update.p_mask is None:
+        shown = "no speech"
+    else:
+        filled = round(update.p_mask * METER_WIDTH)
+        scale = _block(update.label) * filled + " " * (METER_WIDTH - filled)
+        shown = f"clear [{scale}] mask  {update.p_mask:.2f} {update.label}"
+    line = f"{_clock(update.time):>9}  {shown}"
+    live = sys.stdout.isatty()
+    typer.echo(f"\r{line}\x1b[K" if live else line, nl=not live)
+
+
+def note_limits(model: Model) -> None:
+    if model.manifest.get("simulated"):
+        _log.info("This model learnt from simulated masks, and is not validated on real ones.")
 
 
 def bar(segments: Sequence[Segment]) -> str:
     starts = [segment.start for segment in segments]
     middles = ((cell + 0.5) / BAR_WIDTH * segments[-1].end for cell in range(BAR_WIDTH))
-    return "".join(_block(segments[bisect_right(starts, middle) - 1]) for middle in middles)
+    return "".join(_block(segments[bisect_right(starts, middle) - 1].label) for middle in middles)
 
 
-def _block(segment: Segment) -> str:
-    block, plain, colour = _LOOKS[segment.label]
+def _block(label: str) -> str:
+    block, plain, colour = _LOOKS[label]
     return typer.style(block if (sys.stdout.encoding or "").lower() == "utf-8" else plain, fg=colour)
 
 

@@ -1,6 +1,7 @@
 """Many recordings, of which any may fail alone."""
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,9 +9,9 @@ from pathlib import Path
 from maskspeech.audio import find_audio
 from maskspeech.detection.decision import Decision
 from maskspeech.detection.detector import judge
-from maskspeech.detection.reference import Reference
+from maskspeech.detection.reference import GivenReference
 from maskspeech.detection.result import Result
-from maskspeech.errors import AudioError
+from maskspeech.errors import AudioError, MaskSpeechError
 from maskspeech.model.file import Model
 
 _FILES_PER_TASK = 64  # at most; each task carries the model to its worker
@@ -38,7 +39,7 @@ def expand(paths: Sequence[str]) -> list[str | Failure]:
 class Batch:
     model: Model
     decision: Decision
-    reference: Reference | tuple[float, float] | None
+    reference: GivenReference
 
     def run(self, files: Sequence[str | Failure], jobs: int) -> Iterator[Result | Failure]:
         """Outcomes in the order of `files`."""
@@ -49,6 +50,8 @@ class Batch:
 
         size = max(1, min(_FILES_PER_TASK, len(files) // (4 * jobs)))
         tasks = (delayed(self._some)(files[start : start + size]) for start in range(0, len(files), size))
+        # joblib warns of cancelled tasks when a reader such as `head` has had enough.
+        warnings.filterwarnings("ignore", r"\d+ tasks", UserWarning, "joblib")
         for outcomes in Parallel(min(jobs, len(files)), return_as="generator", batch_size=1)(tasks):
             yield from outcomes
 
@@ -62,3 +65,7 @@ class Batch:
             return judge(self.model, file, self.decision, self.reference)
         except AudioError as error:
             return Failure(file, str(error))
+        except MaskSpeechError:
+            raise
+        except Exception as error:  # a decoder's surprise must not cost the other recordings
+            return Failure(file, f"{file} cannot be judged: unexpected {type(error).__name__}: {error}")

@@ -3,11 +3,14 @@
 import os
 
 from maskspeech.audio import Recording, Source
+from maskspeech.audio.reader import Upload
 from maskspeech.detection import reference as references
 from maskspeech.detection.decision import Decision
-from maskspeech.detection.evidence import hear
-from maskspeech.detection.reference import Reference
+from maskspeech.detection.evidence import Heard, hear
+from maskspeech.detection.link.receiver import holds_packets, receive_file
+from maskspeech.detection.reference import GivenReference
 from maskspeech.detection.result import Result
+from maskspeech.detection.stream import Stream
 from maskspeech.detection.timeline import Timeline
 from maskspeech.errors import UsageError
 from maskspeech.model.file import Model, load_model
@@ -41,6 +44,25 @@ class Detector:
         decision = Decision(threshold, prior)
         return judge(self._model, audio, decision, prepare_reference(self._model, reference, reference_span))
 
+    def stream(
+        self,
+        rate: int,
+        *,
+        reference: Source | None = None,
+        reference_span: tuple[float, float] | None = None,
+        threshold: float = 0.5,
+        prior: float = 0.5,
+    ) -> Stream:
+        """Judge audio as it arrives. The options are those of `detect`.
+
+        >>> import numpy as np
+        >>> stream = load().stream(8000)
+        >>> [update.time for update in stream.push(np.zeros(20_000))], stream.close().duration
+        ([1.0, 2.0], 2.5)
+        """
+        given = prepare_reference(self._model, reference, reference_span)
+        return Stream(self._model.scorer, rate, Decision(threshold, prior), given)
+
 
 def load(model: str | os.PathLike[str] | None = None) -> Detector:
     """Open a model file, or with no argument the bundled model."""
@@ -48,8 +70,8 @@ def load(model: str | os.PathLike[str] | None = None) -> Detector:
 
 
 def prepare_reference(
-    model: Model, source: Source | None, span: tuple[float, float] | None
-) -> Reference | tuple[float, float] | None:
+    model: Model, source: Source | Upload | None, span: tuple[float, float] | None
+) -> GivenReference:
     """Check the call, and hear a reference recording once for any number of recordings."""
     if source is not None and span is not None:
         raise UsageError("give a reference recording or a reference span, not both")
@@ -60,18 +82,18 @@ def prepare_reference(
         )
     if source is not None:
         recording = Recording(source)
-        return references.from_recording(hear(model.scorer, recording), recording.name)
+        return references.from_recording(_heard(model, recording), recording.name)
     if span is not None:
         references.check_span(span)
     return span
 
 
-def judge(
-    model: Model, audio: Source, decision: Decision, reference: Reference | tuple[float, float] | None
-) -> Result:
+def judge(model: Model, audio: Source | Upload, decision: Decision, reference: GivenReference) -> Result:
     recording = Recording(audio)
-    heard = hear(model.scorer, recording)
-    if reference is not None and not isinstance(reference, Reference):
-        reference = references.from_span(heard, recording.name, reference)
-    file = recording.name if isinstance(audio, str | os.PathLike) else None
-    return Timeline(model.scorer, heard, decision, reference).result(file)
+    heard = _heard(model, recording)
+    timeline = Timeline(model.scorer, heard, decision, references.resolved(reference, heard, recording.name))
+    return timeline.result(recording.name if recording.is_file else None)
+
+
+def _heard(model: Model, recording: Recording) -> Heard:
+    return receive_file(model, recording) if holds_packets(recording) else hear(model.scorer, recording)

@@ -4,8 +4,9 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from maskspeech.detection.result import Result, Segment
@@ -52,9 +53,10 @@ def _textgrid(result: Result) -> str:
     return getTextgridAsStr(extent | {"tiers": tiers}, "long_textgrid", includeBlankSpaces=True)
 
 
-def _rttm(result: Result) -> str:
+def _rttm(result: Result, by_path: bool = False) -> str:
     """The label stands where a speaker's name would. RTTM lists only speech."""
-    name = re.sub(r"\s", "_", Path(result.file or "audio").stem)
+    file = result.file or "audio"
+    name = re.sub(r"\s", "_", file if by_path else Path(file).stem)
     return "".join(
         f"SPEAKER {name} 1 {s.start:.3f} {s.end - s.start:.3f} <NA> <NA> {s.label} {_p_mask(s)} <NA>\n"
         for s in result.segments
@@ -83,7 +85,7 @@ def _vtt_time(seconds: float) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
 
 
-FORMATS = {
+_FORMATS = {
     "json": Format(_json),
     "csv": Format(_csv, header="file,start,end,label,p_mask\n"),
     "audacity": Format(_audacity, holds_many=False),
@@ -91,3 +93,10 @@ FORMATS = {
     "rttm": Format(_rttm),
     "vtt": Format(_vtt, header="WEBVTT\n", holds_many=False),
 }
+
+
+def format_for(name: str, files: Sequence[str]) -> Format:
+    """RTTM knows a recording by its stem, unless two of `files` share one."""
+    if name == "rttm" and len({Path(file).stem for file in files}) < len(files):
+        return Format(partial(_rttm, by_path=True))
+    return _FORMATS[name]

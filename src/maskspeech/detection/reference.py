@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from maskspeech.detection.bandwidth import FULL_HZ
 from maskspeech.detection.evidence import Heard
 from maskspeech.errors import AudioError, UsageError
@@ -44,27 +46,49 @@ def from_recording(heard: Heard, name: str) -> Reference:
     return Reference(heard.total(), heard.bandwidth_hz(), notes=notes)
 
 
+GivenReference = Reference | tuple[float, float] | None  # a span waits for the recording that it lies in
+
+
+def resolved(given: GivenReference, heard: Heard, name: str) -> Reference | None:
+    return given if given is None or isinstance(given, Reference) else _from_span(heard, name, given)
+
+
+def span_seconds(span: tuple[float, float]) -> tuple[int, int]:
+    """Evidence comes by the second, so a span is rounded to whole seconds."""
+    start = math.floor(span[0] + 0.5)
+    return start, max(start + 1, math.floor(span[1] + 0.5))
+
+
+def parse_span(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        start, end = (float(part) for part in text.replace(",", ".").split(":"))
+    except ValueError:
+        raise UsageError(f"a reference span is START:END in seconds, such as 0:10, not {text!r}") from None
+    return start, end
+
+
 def check_span(span: tuple[float, float]) -> None:
-    if not (len(span) == 2 and 0 <= span[0] < span[1] < math.inf):
+    if not (
+        np.shape(span) == (2,) and np.asarray(span).dtype.kind in "iuf" and 0 <= span[0] < span[1] < math.inf
+    ):
         raise UsageError(
             f"a reference span needs a start of 0 or more and a later end, in seconds, not {span}"
         )
 
 
-def from_span(heard: Heard, name: str, span: tuple[float, float]) -> Reference:
-    """Evidence comes by the second, so the span is rounded to whole seconds."""
-    seconds = len(heard.evidence)
-    start = math.floor(span[0] + 0.5)
-    end = min(seconds, max(start + 1, math.floor(span[1] + 0.5)))
-    problem = None
-    if start >= seconds:
-        problem = "lies beyond the end"
-    elif start == 0 and end >= round(heard.duration):
-        problem = "leaves nothing to judge"
-    elif not has_speech(heard.total(start, end)):
-        problem = "has no speech"
-    if problem:
-        raise AudioError(
-            f"{name} ({heard.duration:.1f} s): the reference span {span[0]:g}:{span[1]:g} {problem}"
-        )
+def _from_span(heard: Heard, name: str, span: tuple[float, float]) -> Reference:
+    start, end = span_seconds(span)
+    described = f"{name} ({heard.duration:.1f} s): the reference span {span[0]:g}:{span[1]:g}"
+    if start >= len(heard.rows):
+        raise AudioError(f"{described} lies beyond the end")
+    if start == 0 and end >= round(heard.duration):
+        raise AudioError(f"{described} leaves nothing to judge")
+    return of_seconds(heard, name, start, min(end, len(heard.rows)))
+
+
+def of_seconds(heard: Heard, name: str, start: int, end: int) -> Reference:
+    if not has_speech(heard.total(start, end)):
+        raise AudioError(f"{name} has no speech from {start} to {end} s, so that cannot be the reference")
     return Reference(heard.total(start, end), heard.bandwidth_hz(start, end), (start, end))

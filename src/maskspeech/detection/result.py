@@ -17,6 +17,18 @@ class Segment:
 
 
 @dataclass(frozen=True)
+class Update:
+    """A stream's provisional verdict at `time` seconds, on the last few of them.
+
+    While a reference span is being heard, the label is `reference` and `p_mask` is None.
+    """
+
+    time: float
+    label: SegmentLabel | Literal["reference"]
+    p_mask: float | None
+
+
+@dataclass(frozen=True)
 class Result:
     """The verdict on a recording. Its segments cover it without gaps; `file` is None for an array."""
 

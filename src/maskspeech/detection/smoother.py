@@ -16,7 +16,7 @@ def cut(log_odds: NDArray[np.floating], speech: NDArray[np.bool_]) -> list[tuple
     silent = _long_silences(speech)
     edges = {0, len(speech), *(np.flatnonzero(np.diff(silent)) + 1).tolist()}
     spoken = np.flatnonzero(speech)
-    for switch in _switches(np.clip(log_odds[spoken], -_SUREST_SECOND, _SUREST_SECOND)):
+    for switch in switches(np.clip(log_odds[spoken], -_SUREST_SECOND, _SUREST_SECOND)):
         before, after = int(spoken[switch - 1]), int(spoken[switch])
         if not silent[before + 1]:
             edges.add((before + 1 + after) // 2)
@@ -30,8 +30,8 @@ def _long_silences(speech: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return silent
 
 
-def _switches(log_odds: NDArray[np.floating]) -> list[int]:
-    """Where the best path of clear and masked stretches changes state."""
+def switches(log_odds: NDArray[np.floating]) -> list[int]:
+    """Where the best path through two states changes, given the log odds of the second."""
     count, least = len(log_odds), SHORTEST_STRETCH
     if count < 2 * least:
         return []
@@ -46,9 +46,9 @@ def _switches(log_odds: NDArray[np.floating]) -> list[int]:
             switch = best[1 - state][t - least] + state * (totals[t] - totals[t - least]) - SWITCH_COST
             best[state][t] = max(stay, switch)
             entered[state][t] = t - least if switch > stay else entered[state][t - 1]
-    switches: list[int] = []
+    found: list[int] = []
     state, t = int(best[1][count] > best[0][count]), count
     while t := entered[state][t]:
-        switches.append(t)
+        found.append(t)
         state = 1 - state
-    return switches[::-1]
+    return found[::-1]

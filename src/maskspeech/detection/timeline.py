@@ -2,20 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from maskspeech.detection.bandwidth import FULL_HZ
+from maskspeech.detection.bandwidth import FULL_HZ, narrowness
 from maskspeech.detection.decision import THINNEST_SPEECH_SECONDS, Decision
 from maskspeech.detection.evidence import Heard
 from maskspeech.detection.reference import Reference
 from maskspeech.detection.result import Result, Segment, SegmentLabel
-from maskspeech.detection.smoother import cut
+from maskspeech.detection.smoother import cut, switches
 from maskspeech.model.calibration import logit
 from maskspeech.model.scorer import Evidence, Probabilities, Scorer, has_speech
 
 _ROWS_AT_ONCE = 2048
 _DIGITS = 4
+_SECONDS_TO_SHOW_BANDWIDTH = 10  # a stretch with less speech also goes by the whole recording
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class _Stretch:
     p_mask: float | None
     speech_seconds: float
     bandwidth_hz: int = FULL_HZ
+
+
+def _alike(one: _Stretch, other: _Stretch) -> bool:
+    return one.label == other.label and (one.bandwidth_hz < FULL_HZ) == (other.bandwidth_hz < FULL_HZ)
 
 
 @dataclass(frozen=True)
@@ -56,14 +62,26 @@ class Timeline:
             ],
         )
 
+    def verdict(self) -> tuple[SegmentLabel, float | None]:
+        """On all that was heard as one stretch."""
+        stretch = self._judge(0, len(self.heard.rows))
+        return stretch.label, stretch.p_mask
+
     def _stretches(self, first: int, last: int) -> list[_Stretch]:
         rows = self.heard.evidence[first:last]
         blocks = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
         log_odds = logit(np.concatenate([self._probability(block) for block in blocks]))
+        # A telephone call within a recording must not pass for a mask, so it is cut out first.
+        edges = [0, *switches(narrowness(self.heard.rows[first:last])), len(rows)]
+        cuts = [
+            (low + start, low + end)
+            for low, high in pairwise(edges)
+            for start, end in cut(log_odds[low:high], has_speech(rows[low:high]))
+        ]
         stretches: list[_Stretch] = []
-        for start, end in cut(log_odds, has_speech(rows)):
+        for start, end in cuts:
             stretch = self._judge(first + start, first + end)
-            while stretches and stretches[-1].label == stretch.label:
+            while stretches and _alike(stretches[-1], stretch):
                 stretch = self._judge(stretches.pop().start, stretch.end)
             stretches.append(stretch)
         return stretches
@@ -73,13 +91,17 @@ class Timeline:
             return _Stretch(start, end, "no-speech", None, 0.0)
         sums = self.heard.total(start, end)
         p_mask = round(self.decision.posterior(self._probability(sums[None])[0]), _DIGITS)
-        bandwidth = min(self.heard.bandwidth_hz(start, end), self._bandwidth_hz)
+        bandwidth = self.heard.bandwidth_hz(start, end)
+        if sums[0] < _SECONDS_TO_SHOW_BANDWIDTH:
+            bandwidth = min(bandwidth, self._bandwidth_hz)
         label = self.decision.label(p_mask, sums[0]) if bandwidth >= FULL_HZ else "uncertain"
         return _Stretch(start, end, label, p_mask, float(sums[0]), bandwidth)
 
     def _given_clear(self, start: int, end: int) -> _Stretch:
         """The reference span is clear because the user says so."""
-        return _Stretch(start, end, "clear" if self._bandwidth_hz >= FULL_HZ else "uncertain", 0.0, 0.0)
+        return _Stretch(
+            start, end, "clear" if self.reference and self.reference.usable else "uncertain", 0.0, 0.0
+        )
 
     @cached_property
     def _bandwidth_hz(self) -> int:
@@ -105,8 +127,8 @@ class Timeline:
         if narrow := [stretch for stretch in spoken if stretch.bandwidth_hz < FULL_HZ]:
             where = "the speech" if len(narrow) == len(spoken) else f"the speech from {narrow[0].start} s"
             warnings.append(
-                f"{where} has nothing above about {narrow[0].bandwidth_hz / 1000:g} kHz, as in telephone-"
-                "band audio; the cue for a mask lies from 4 to 7 kHz, so the verdict is uncertain"
+                f"{where} shows nothing above about {narrow[0].bandwidth_hz / 1000:g} kHz, as in telephone-"
+                "band audio or in loud noise; the cue lies from 4 to 7 kHz, so the verdict is uncertain"
             )
         if self.heard.duration < THINNEST_SPEECH_SECONDS:
             warnings.append("the recording is too short to judge; give it a few seconds of speech")

@@ -6,10 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from maskspeech.audio import RATE
 from maskspeech.corpus.cache import SILENCE, chunk_table
 from maskspeech.corpus.items import PARTITIONS, Corpus, Item, Partition
 from maskspeech.corpus.problems import first_few
 from maskspeech.corpus.rows import folded
+from maskspeech.detection.bandwidth import FULL_HZ, bandwidth_hz, bandwidth_sums
 from maskspeech.errors import CorpusError
 from maskspeech.evaluation.predict import Predictions, Unit, predict
 from maskspeech.evaluation.scores import Difference, Scores, compare, score
@@ -17,6 +19,7 @@ from maskspeech.evaluation.submission import SUBMISSIONS
 from maskspeech.model.file import Model
 
 Selection = Partition | Literal["all"]
+_NOTABLE_SHARE = 0.1  # fewer short rows than this show no high sounds by chance
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,8 @@ def evaluate(
         )
     warnings += _speaker_warnings(models, items)
     predictions = predict(model.scorer, items, unit, blind)
+    if "bands" in model.scorer.feature_names:
+        warnings += _bandwidth_warnings(items)
     if model.scorer.uses_reference and not blind:
         warnings += _reference_warnings(items, predictions)
     scores = score(predictions, seed, simulated=corpus.simulated, warnings=warnings)
@@ -138,6 +143,18 @@ def _speaker_warnings(models: Sequence[Model], items: Sequence[Item]) -> list[st
                 f"{len(speakers)} ({first_few(shared)}); if they are the same people, the score flatters it"
             )
     return list(dict.fromkeys(warnings))
+
+
+def _bandwidth_warnings(items: Sequence[Item]) -> list[str]:
+    table = chunk_table(items, ["bands"])
+    sums = (bandwidth_sums(table.features["bands"][table.rows(at)]).sum(axis=0) for at in range(len(items)))
+    narrow = [item.name for item, own in zip(items, sums, strict=True) if bandwidth_hz(own, RATE) < FULL_HZ]
+    if len(narrow) < _NOTABLE_SHARE * len(items):
+        return []
+    return [
+        f"{len(narrow)} of {len(items)} rows do not reach 7 kHz, as in telephone-band audio, where the "
+        f"cue is missing and `detect` would say uncertain: {first_few(narrow)}"
+    ]
 
 
 def _reference_warnings(items: Sequence[Item], predictions: Predictions) -> list[str]:

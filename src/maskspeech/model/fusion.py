@@ -7,7 +7,6 @@ from typing import Literal, Self, get_args
 import numpy as np
 
 from maskspeech.errors import UsageError
-from maskspeech.features.sets import feature_set
 from maskspeech.model.scorer import Evidence, Features, Parts, Probabilities, Scorer, SharedFeatures
 
 Rule = Literal["mean", "and"]
@@ -52,10 +51,7 @@ class FusionScorer(Scorer):
 
     @cached_property
     def _columns(self) -> list[slice]:
-        """Of each member, which shows the width of its evidence on one blank chunk."""
-        sets = map(feature_set, self.feature_names)
-        blank = {each.name: np.zeros((1, each.frames, len(each.columns)), np.float32) for each in sets}
-        edges = np.cumsum([1, *(member.chunk_sums(blank).shape[1] for member in self.members)]).tolist()
+        edges = np.cumsum([1, *(member.evidence_width for member in self.members)]).tolist()
         return list(map(slice, edges, edges[1:]))
 
     def parts(self) -> Parts:

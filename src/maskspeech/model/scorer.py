@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maskspeech.audio import Samples
+from maskspeech.features.sets import feature_set
 
 Features = Mapping[str, Samples]  # feature set's name → (n, frames, columns)
 Evidence = NDArray[np.floating]  # (n, d); column 0 is seconds of speech
@@ -54,6 +56,12 @@ class Scorer(ABC):
     @classmethod
     @abstractmethod
     def from_parts(cls, parts: Parts) -> Self: ...
+
+    @cached_property
+    def evidence_width(self) -> int:
+        sets = map(feature_set, self.feature_names)
+        blank = {each.name: np.zeros((1, each.frames, len(each.columns)), np.float32) for each in sets}
+        return self.chunk_sums(blank).shape[1]
 
     def evidence(self, features: Features, seconds: Samples) -> Evidence:
         """A short last chunk counts for as much real audio as it holds."""

@@ -1,0 +1,66 @@
+"""What the link costs in bytes and in UAR, on the devel partition of a corpus.
+
+Usage: python benchmarks/link.py CORPUS [DESCRIPTOR_MODEL...]
+
+Descriptor models are scored on 1-s chunks. The bundled model is scored on whole rows, with their references.
+"""
+
+import sys
+
+import numpy as np
+
+from maskspeech.audio import Recording
+from maskspeech.corpus.load import load_corpus
+from maskspeech.detection.evidence import hear
+from maskspeech.detection.link.receiver import Receiver
+from maskspeech.detection.link.sender import packets_of
+from maskspeech.evaluation import metrics
+from maskspeech.evaluation.intervals import difference_interval
+from maskspeech.model.file import load_model
+from maskspeech.model.scorer import has_speech
+
+LOSS = 0.2
+
+
+def received(model, wire):
+    receiver = Receiver(model, "the link")
+    receiver.feed(b"".join(wire), final=True)
+    return receiver.heard()
+
+
+def decisions(model, item, heard):
+    """With no speech, or nothing heard, the decision is the wrong one."""
+    if not model.scorer.uses_reference:
+        return model.scorer.probability(heard.evidence[heard.evidence[:, 0] >= 0.5]) >= 0.5
+    if heard is None or not has_speech(heard.total()):
+        return [item.label != "mask"]
+    reference = hear(model.scorer, Recording(item.reference)).total()
+    return model.scorer.probability(heard.total()[None], reference[None]) >= 0.5
+
+
+def main(corpus, *models):
+    items = [item for item in load_corpus(corpus).items if item.partition == "devel"]
+    rng = np.random.default_rng(0)
+    for model in map(load_model, (None, *models)):
+        rows = {"direct": [], "link": [], f"{LOSS:.0%} lost": []}
+        for item in items:
+            wire = [packet.to_bytes() for packet in packets_of(model, Recording(item.path))]
+            paths = {"direct": hear(model.scorer, Recording(item.path)), "link": received(model, wire)}
+            if model.scorer.uses_reference:
+                kept = [packet for packet in wire if rng.random() >= LOSS]
+                paths[f"{LOSS:.0%} lost"] = received(model, kept) if kept else None
+            for name, heard in paths.items():
+                rows[name] += [
+                    (item.label == "mask", says, item.speaker) for says in decisions(model, item, heard)
+                ]
+        print(f"{model.manifest['system']}: {len(wire[0])} bytes a second, n {len(rows['direct'])}")
+        counts = {
+            name: metrics.confusion_by_group(*zip(*own, strict=True)) for name, own in rows.items() if own
+        }
+        for name, own in counts.items():
+            change = np.round(np.multiply(100, difference_interval(own, counts["direct"])), 1)
+            print(f"  {name}: UAR {100 * metrics.uar(own.sum(axis=0)):.2f} %; against direct {change}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

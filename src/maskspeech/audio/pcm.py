@@ -1,0 +1,31 @@
+"""Raw PCM that arrives in pieces, which may end in the middle of a sample."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maskspeech.errors import AudioError
+
+Encoding = Literal["s16", "f32"]  # little-endian
+_TYPES = {"s16": np.dtype("<i2"), "f32": np.dtype("<f4")}
+_FILE_SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"\x1aE\xdf\xa3")
+
+
+class PcmParser:
+    def __init__(self, name: str, encoding: Encoding, channels: int) -> None:
+        self._name, self._type, self._channels = name, _TYPES[encoding], channels
+        self._held = b""
+        self._started = False
+
+    def samples(self, piece: bytes) -> NDArray[np.generic]:
+        """(n, channels), of the frames that `piece` completes."""
+        if not self._started and piece.startswith(_FILE_SIGNATURES):
+            raise AudioError(
+                f"{self._name} starts as an audio file does, but raw PCM with no header is needed"
+            )
+        self._started |= bool(piece)
+        data = self._held + piece
+        whole = len(data) - len(data) % (self._type.itemsize * self._channels)
+        self._held = data[whole:]
+        return np.frombuffer(data[:whole], self._type).reshape(-1, self._channels)

@@ -1,0 +1,105 @@
+"""`maskspeech listen`."""
+
+import json
+import logging
+import os
+import signal
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import asdict
+from typing import Annotated, Any, Literal
+
+import typer
+
+from maskspeech.errors import TooLongError
+
+_PIPE_RATE = 16_000
+_READ_BYTES = 1 << 16
+
+_log = logging.getLogger(__name__)
+
+
+def listen(
+    model: Annotated[str | None, typer.Option(help="A model file. Default: the bundled model.")] = None,
+    calibrate: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="SECONDS", help="Take the first seconds, with no mask, as the reference."
+        ),
+    ] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The same speaker and microphone, with no mask.")
+    ] = None,
+    output_format: Annotated[
+        Literal["text", "json"],
+        typer.Option("--format", case_sensitive=False, help="A meter, or JSON lines."),
+    ] = "text",
+    device: Annotated[str | None, typer.Option(help="The microphone's number, or part of its name.")] = None,
+    rate: Annotated[
+        int | None,
+        typer.Option(min=1000, max=768_000, help="In Hz. Default: the microphone's own, or 16000 for PCM."),
+    ] = None,
+    encoding: Annotated[Literal["s16", "f32"], typer.Option(help="Of PCM, little-endian.")] = "s16",
+    channels: Annotated[int, typer.Option(min=1, max=64, help="Of PCM.")] = 1,
+) -> None:
+    """Judge a microphone, or raw PCM on standard input, second by second. Ctrl-C prints the timeline.
+
+    Example: `maskspeech listen --calibrate 10`
+    """
+    from maskspeech.audio.microphone import microphone
+    from maskspeech.audio.pcm import PcmParser
+    from maskspeech.cli import timeline
+    from maskspeech.detection.decision import Decision
+    from maskspeech.detection.detector import prepare_reference
+    from maskspeech.detection.stream import Stream
+    from maskspeech.model.file import load_model
+
+    loaded = load_model(model)
+    given = prepare_reference(loaded, reference, (0, calibrate) if calibrate else None)
+    source: Any = microphone(device, rate)
+    if device is None and _stdin_has_data():
+        parser = PcmParser("standard input", encoding, channels)
+        pieces = iter(lambda: os.read(sys.stdin.fileno(), _READ_BYTES), b"")
+        source = nullcontext((map(parser.samples, pieces), rate or _PIPE_RATE))
+    with source as (blocks, source_rate):
+        stream = Stream(loaded.scorer, source_rate, Decision(), given)
+        first = f"Speak with no mask for the first {calibrate} s. " if calibrate else ""
+        _log.info("Listening. %sCtrl-C prints the timeline.", first)
+        show = _print_json if output_format == "json" else timeline.print_meter
+        try:
+            with suppress(KeyboardInterrupt):
+                for block in blocks:
+                    with _uninterrupted():
+                        for update in stream.push(block):
+                            show(update)
+        except TooLongError as error:
+            _log.warning("%s", error)
+    result = stream.close()
+    typer.echo(json.dumps(result.to_dict()) if output_format == "json" else f"\n{timeline.render(result)}")
+    for warning in result.warnings:
+        _log.warning("%s", warning)
+    timeline.note_limits(loaded)
+
+
+def _print_json(update: Any) -> None:
+    print(json.dumps(asdict(update)), flush=True)
+
+
+def _stdin_has_data() -> bool:
+    """A pipe or a file, as against a terminal or the null device."""
+    return sys.stdin is not None and not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C waits until the block is taken in, so that the timeline misses nothing."""
+    caught: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, frame: caught.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if caught:
+        raise KeyboardInterrupt

@@ -1,0 +1,58 @@
+"""`maskspeech serve`."""
+
+from typing import Annotated
+
+import typer
+
+from maskspeech.errors import require_extra
+from maskspeech.server.settings import Settings
+
+_DEFAULT = Settings()
+
+
+def serve(
+    model: Annotated[str | None, typer.Option(help="A model file. Default: the bundled model.")] = None,
+    host: Annotated[str, typer.Option(help="Any but a loopback address needs a token.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes a free one.")] = 8000,
+    token: Annotated[
+        str | None, typer.Option(envvar="MASKSPEECH_TOKEN", help="Callers must send it as a bearer token.")
+    ] = None,
+    origin: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="Another site whose pages may call the server.")
+    ] = None,
+    max_upload_mb: Annotated[float, typer.Option(min=0.01, help="Of a request.")] = _DEFAULT.upload_mb,
+    max_audio_seconds: Annotated[
+        float, typer.Option(min=1, help="Of an upload, once decoded.")
+    ] = _DEFAULT.audio_seconds,
+    max_compare_seconds: Annotated[
+        float, typer.Option(min=1, help="Of each side of a comparison.")
+    ] = _DEFAULT.compare_seconds,
+    max_uploads: Annotated[int, typer.Option(min=1, help="At once.")] = _DEFAULT.uploads,
+    max_stream_seconds: Annotated[
+        float, typer.Option(min=1, max=48 * 3600, help="Of one stream.")
+    ] = _DEFAULT.stream_seconds,
+    max_streams: Annotated[int, typer.Option(min=1, help="At once.")] = _DEFAULT.streams,
+    max_idle_seconds: Annotated[
+        float, typer.Option(min=0.1, help="That a stream or an upload may send nothing.")
+    ] = _DEFAULT.idle_seconds,
+) -> None:
+    """Serve a web page, an HTTP API and a WebSocket. No audio is kept or logged.
+
+    Example: `maskspeech serve --port 8000`
+    """
+    require_extra("live", "fastapi", "fastapi_offline", "uvicorn", "python_multipart", "websockets")
+    from maskspeech.model.file import load_model
+    from maskspeech.server import app
+
+    settings = Settings(
+        upload_mb=max_upload_mb,
+        audio_seconds=max_audio_seconds,
+        compare_seconds=min(max_compare_seconds, max_audio_seconds),
+        uploads=max_uploads,
+        stream_seconds=max_stream_seconds,
+        streams=max_streams,
+        idle_seconds=max_idle_seconds,
+        origins=tuple(each.rstrip("/").lower() for each in origin or ()),
+        token=token,
+    )
+    app.serve(load_model(model), settings, host, port)

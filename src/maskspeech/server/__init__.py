@@ -1,0 +1,1 @@
+"""The detector over HTTP and a WebSocket, and its web page."""

@@ -1,0 +1,73 @@
+"""What one WebSocket's bytes mean. Everything here computes, and so runs in a thread."""
+
+import io
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from maskspeech.audio.pcm import PcmParser
+from maskspeech.audio.reader import HIGHEST_RATE, LOWEST_RATE, MOST_ARRAY_CHANNELS, Upload
+from maskspeech.detection.decision import Decision
+from maskspeech.detection.detector import prepare_reference
+from maskspeech.detection.link.receiver import Receiver
+from maskspeech.detection.result import Result, Update
+from maskspeech.detection.stream import NAME, Meter, Stream
+from maskspeech.model.file import Model
+from maskspeech.server.settings import Settings
+
+LONGEST_REFERENCE_SECONDS = 120
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    encoding: Literal["s16", "f32", "packets"] = "s16"
+    rate: Annotated[int, Field(ge=LOWEST_RATE, le=HIGHEST_RATE)] = 16_000
+    channels: Annotated[int, Field(ge=1, le=MOST_ARRAY_CHANNELS)] = 1
+    calibrate: Annotated[int, Field(ge=0, le=LONGEST_REFERENCE_SECONDS)] = 0
+    reference: bool = False  # the first binary message is an audio file
+    threshold: float = 0.5
+    prior: float = 0.5
+
+
+class PcmSession:
+    def __init__(self, stream: Stream, parser: PcmParser) -> None:
+        self._stream, self._parser = stream, parser
+
+    def feed(self, data: bytes) -> list[Update]:
+        return self._stream.push(self._parser.samples(data))
+
+    def close(self) -> Result:
+        return self._stream.close()
+
+
+class PacketSession:
+    def __init__(self, receiver: Receiver, meter: Meter) -> None:
+        self._receiver, self._meter = receiver, meter
+
+    def feed(self, data: bytes) -> list[Update]:
+        # A message holds whole packets, so a damaged length cannot hold back the next message's.
+        seconds = self._receiver.feed(data, final=True)
+        return [self._meter.update(self._receiver.heard(), second) for second in seconds]
+
+    def close(self) -> Result:
+        return self._meter.result(self._receiver.heard())
+
+
+Session = PcmSession | PacketSession
+
+
+def open_session(model: Model, settings: Settings, query: Query, reference: bytes | None) -> Session:
+    upload = (
+        None
+        if reference is None
+        else Upload("the reference", io.BytesIO(reference), LONGEST_REFERENCE_SECONDS)
+    )
+    given = prepare_reference(model, upload, (0, query.calibrate) if query.calibrate else None)
+    decision = Decision(query.threshold, query.prior)
+    if query.encoding == "packets":
+        return PacketSession(
+            Receiver(model, NAME, settings.stream_seconds), Meter(model.scorer, decision, given)
+        )
+    stream = Stream(model.scorer, query.rate, decision, given, settings.stream_seconds)
+    return PcmSession(stream, PcmParser(NAME, query.encoding, query.channels))

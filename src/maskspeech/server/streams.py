@@ -1,0 +1,96 @@
+"""The WebSocket at /v1/stream."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from maskspeech.errors import AudioError, MaskSpeechError, TooLongError, UsageError
+from maskspeech.model.file import Model
+from maskspeech.server.guards import POLICY_VIOLATION, protocol_of
+from maskspeech.server.sessions import Query, Session, open_session
+from maskspeech.server.settings import Settings
+
+T = TypeVar("T")
+
+_DONE, _BAD_DATA, _TOO_BIG, _TRY_AGAIN = 1000, 1003, 1009, 1013
+_REASON_BYTES = 120  # the most that a close frame holds
+_THREADS = 4  # their own, so that no upload keeps a stream waiting
+
+
+class Streams:
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self._model, self._settings = model, settings
+        self._threads = ThreadPoolExecutor(_THREADS)
+        self.open = 0
+
+    async def serve(self, socket: WebSocket) -> None:
+        with suppress(WebSocketDisconnect):
+            await socket.accept(protocol_of(socket.scope))
+            if self.open >= self._settings.streams:
+                await _refuse(
+                    socket, _TRY_AGAIN, f"the server has its limit of {self._settings.streams} streams"
+                )
+                return
+            self.open += 1
+            try:
+                await self._converse(socket)
+            except ValidationError as error:
+                causes = (f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())
+                await _refuse(socket, POLICY_VIOLATION, "; ".join(causes))
+            except TimeoutError:
+                await _refuse(
+                    socket, POLICY_VIOLATION, f"the stream was idle for {self._settings.idle_seconds:g} s"
+                )
+            except MaskSpeechError as error:
+                codes = {TooLongError: _TOO_BIG, AudioError: _BAD_DATA}
+                await _refuse(socket, codes.get(type(error), POLICY_VIOLATION), str(error))
+            finally:
+                self.open -= 1
+
+    async def _converse(self, socket: WebSocket) -> None:
+        query = Query.model_validate(dict(socket.query_params))
+        reference = (await self._next(socket) or b"") if query.reference else None
+        session = await self._computed(open_session, self._model, self._settings, query, reference)
+        try:
+            while (data := await self._next(socket)) is not None:
+                for update in await self._computed(session.feed, data):
+                    await self._send(socket, {"type": "update", **asdict(update)})
+        except (TooLongError, TimeoutError):
+            with suppress(AudioError):  # what was heard up to the limit is not lost
+                await self._send_result(socket, session)
+            raise
+        await self._send_result(socket, session)
+        await socket.close(_DONE)
+
+    async def _next(self, socket: WebSocket) -> bytes | None:
+        """None once the client says `close`."""
+        message = await asyncio.wait_for(socket.receive(), self._settings.idle_seconds)
+        if message["type"] == "websocket.disconnect":
+            raise WebSocketDisconnect
+        if message.get("bytes") is None and message["text"].strip() != "close":
+            raise UsageError("send audio as binary messages, and then the text `close`")
+        return message.get("bytes")
+
+    async def _send_result(self, socket: WebSocket, session: Session) -> None:
+        result = await self._computed(session.close)
+        await self._send(socket, {"type": "result", **result.to_dict()})
+
+    async def _send(self, socket: WebSocket, message: dict[str, Any]) -> None:
+        try:
+            await asyncio.wait_for(socket.send_json(message), self._settings.idle_seconds)
+        except TimeoutError:  # a client that never reads cannot be told so
+            raise WebSocketDisconnect from None
+
+    async def _computed(self, function: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
+
+
+async def _refuse(socket: WebSocket, code: int, cause: str) -> None:
+    await socket.send_json({"type": "error", "error": cause})
+    await socket.close(code, cause.encode(errors="replace")[:_REASON_BYTES].decode(errors="ignore"))
