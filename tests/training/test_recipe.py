@@ -10,6 +10,8 @@ FORMS = {
     "Windows": CLEAN.encode("cp1252"),
     "CRLF": CLEAN.replace("\n", "\r\n").encode(),
     "empty rows and a title": ("# My recipe\n\n" + CLEAN.replace("\n", "\n\n")).encode(),
+    "CR": CLEAN.replace("\n", "\r").encode(),
+    "no-break spaces": CLEAN.replace(" =", "\xa0=").encode(),
     "order": "\n".join(reversed(CLEAN.splitlines())).encode(),
     "case": CLEAN.replace("epochs", "Epochs").replace("compact", "Compact").encode(),
     "spaces": CLEAN.replace(" = ", "  =\t").replace('"compact"', '" compact "').encode(),

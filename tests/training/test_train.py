@@ -1,4 +1,5 @@
 import csv
+import shutil
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from voices import RATE, voice, write_wav
 
 import maskspeech
 from maskspeech.model.calibration import Calibrator, sigmoid
-from maskspeech.model.file import load_model
+from maskspeech.model.file import BUNDLED, load_model
 from maskspeech.training.calibration import fit_calibrator
 
 QUICK = ("--set", "epochs=2", "--set", "steps=25", "--set", "batch=6", "--set", "width=12")
@@ -127,14 +128,27 @@ def test_without_speaker_ids_the_result_says_so_and_references_are_refused(corpu
 def test_a_broken_test_file_stops_training_before_it_starts(corpus, tmp_path):
     (corpus / "broken.flac").write_text("not audio")
     row = {"file": "broken.flac", "label": "mask", "speaker": "new", "partition": "test"}
-    (tmp_path / "m").write_text("the old model")
+    shutil.copy(BUNDLED, tmp_path / "m")
     result = run(
         "train", edited(corpus, "broken.csv", lambda rows: [*rows, row]), "-o", tmp_path / "m", *TOKEN
     )
     assert result.code == 1
     assert "broken.flac is not audio" in result.err
     assert "epoch" not in result.err
-    assert (tmp_path / "m").read_text() == "the old model"
+    assert (tmp_path / "m").read_bytes() == BUNDLED.read_bytes()
+
+
+def test_a_slip_cannot_replace_the_manifest(corpus):
+    manifest = edited(corpus, "copy.csv", list)
+    before = manifest.read_bytes()
+    assert run("train", manifest, "-o", manifest, *TOKEN).code == 2
+    assert manifest.read_bytes() == before
+
+
+def test_training_that_diverges_names_the_learning_rate(corpus, tmp_path):
+    result = run("train", corpus, "-o", tmp_path / "m", *QUICK, "--set", "learning_rate=1e12")
+    assert "set a lower learning_rate" in result.err
+    assert not (tmp_path / "m").exists()
 
 
 def test_calibration_recovers_how_certainty_grows_with_speech():

@@ -6,8 +6,6 @@ from typing import Annotated
 
 import typer
 
-from maskspeech.storage import check_writable
-
 _log = logging.getLogger(__name__)
 
 
@@ -34,14 +32,14 @@ def train(
     Example: `maskspeech train corpus/ --system compact --init bundled -o mine.model`
     """
     from maskspeech.corpus.load import load_corpora
-    from maskspeech.model.file import load_model, save_model
+    from maskspeech.model.file import check_model_path, load_model, save_model
     from maskspeech.report.terminal import scores_text
     from maskspeech.training import train as training
     from maskspeech.training.recipe import load_recipe, parse_overrides
 
     recipe = load_recipe(system, parse_overrides(settings or ()))
     corpus = load_corpora(corpora)
-    check_writable(output)
+    check_model_path(output)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     options = training.Options(seed, device, load_model(init) if init else None, checkpoint)
     trained = training.train(recipe, corpus, options, folds)

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from maskspeech.errors import MaskSpeechError, ModelError
+from maskspeech.errors import MaskSpeechError, ModelError, UsageError
 from maskspeech.features.sets import FEATURE_NAMES, feature_set
 from maskspeech.model.scorer import Parts, Scorer
-from maskspeech.storage import whole_file
+from maskspeech.storage import check_writable, whole_file
 
 FORMAT = 1
 BUNDLED = Path(__file__).with_name("bundled.model")
@@ -43,6 +43,17 @@ class Model:
     heard: NDArray[np.uint64] = field(default_factory=lambda: np.zeros(0, np.uint64))
     speakers: tuple[str, ...] = ()
     name: str = "the model"
+
+
+def check_model_path(path: Path) -> None:
+    """Before training: a slip must not replace a manifest, a recipe or a recording."""
+    check_writable(path)
+    if path.exists() and path.stat().st_size and not _is_model(path):
+        raise UsageError(f"{path} exists and is not a model, so it is not replaced; give another name")
+
+
+def _is_model(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, "manifest.json").exists()
 
 
 def save_model(model: Model, path: Path) -> None:

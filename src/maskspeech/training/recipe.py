@@ -117,6 +117,8 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
     overrides = {}
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
+        if key.lower() == "base":
+            raise UsageError("--set cannot change `base`; name that system with --system")
         if not (key and equals):
             raise UsageError(f"--set takes KEY=VALUE, such as epochs=20, not {assignment!r}")
         overrides[key] = text
@@ -163,7 +165,9 @@ def _read(path: Path) -> dict[str, Any]:
     if text is None:
         raise UsageError(f"{path} is not text, so it is not a recipe")
     try:
-        return _with_plain_keys(tomllib.loads(str(text)), str(path))
+        return _with_plain_keys(
+            tomllib.loads("\n".join(str(text).replace("\xa0", " ").splitlines())), str(path)
+        )
     except tomllib.TOMLDecodeError as error:
         raise UsageError(
             f"{path} is not valid TOML: {error}. Text needs straight quotes, and numbers a decimal point"

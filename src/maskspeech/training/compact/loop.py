@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from maskspeech.errors import UsageError
 from maskspeech.model.scorer import LEAST_SPEECH_SECONDS
 from maskspeech.training.compact.examples import Batch, Examples
 from maskspeech.training.compact.network import Network
@@ -64,7 +65,8 @@ def train_network(
             if losses:
                 optimiser.zero_grad()
                 torch.stack(losses).sum().backward()
-                torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+                if not torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0).isfinite():
+                    raise UsageError(f"training diverged in epoch {epoch}; set a lower learning_rate")
                 optimiser.step()
                 rates.step()
         uars = {name: head.uar for name, head in score_batches(network, validation).items()}

@@ -13,6 +13,7 @@ EVIDENCE_SIZE = 1 + SOUND_CLASSES + VALUES  # seconds of speech, Σ weight, Σ w
 _SUMMARY_SIZE = VALUES + SOUND_CLASSES + 1
 _HEAD_WIDTH = 96
 _FLOOR_DB = -60.0  # what lies below is mostly quantisation noise, which depends on gain and depth
+_UNCHANGED_SCORE = -2.5  # give or take 1
 _EMPTY_WEIGHT = 0.02  # pulls the mean of a sound that was hardly heard towards zero
 
 
@@ -75,7 +76,10 @@ class ReferencedHead(nn.Module):
 
     def forward(self, both: Tensor) -> Tensor:
         speech, reference = _summary(both[:, :EVIDENCE_SIZE]), _summary(both[:, EVIDENCE_SIZE:])
-        return self.layers(torch.cat([speech, 2 * (speech - reference)], dim=1))[:, 0]
+        changed = self.layers(torch.cat([reference, 2 * (speech - reference)], dim=1))
+        unchanged = self.layers(torch.cat([reference, 0 * reference], dim=1))
+        # Speech that sounds like its reference is clear, however strange the voice or the microphone.
+        return (changed - unchanged + unchanged.tanh() + _UNCHANGED_SCORE)[:, 0]
 
 
 class Network(nn.Module):
