@@ -57,7 +57,9 @@ def test_every_table_and_figure_is_written(runs):
     assert first.err.startswith("12 of 12 trials are left: about")
     vote = rows(folder / "table-1.csv")[0]
     assert (vote["Published: test"], vote["Published: test, SD"]) == ("68.3", "0.3")
-    assert rows(folder / "table-4.csv")[-1]["Values"] == "6500"
+    raw, opus, evidence, descriptors = rows(folder / "table-4.csv")[-4:]
+    assert (descriptors["Values"], descriptors["Bytes"], evidence["Bytes"]) == ("6500", "6799", "217")
+    assert float(opus["Bytes"]) < 4000 < 32_000 < float(raw["Bytes"]) < 32_100
 
 
 def test_a_rerun_does_only_what_is_missing(runs):

@@ -10,7 +10,9 @@ _log = logging.getLogger(__name__)
 
 
 def reproduce(
-    experiment: Annotated[str, typer.Argument(metavar="EXPERIMENT", help="Its name, such as lla.")],
+    experiment: Annotated[
+        str, typer.Argument(metavar="EXPERIMENT", help="lla, bottom-up, composite or intelligibility.")
+    ],
     corpora: Annotated[list[Path], typer.Argument(metavar="CORPUS...", help="Folders or manifests.")],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="For the tables, and for finished trials.")

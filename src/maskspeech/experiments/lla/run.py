@@ -7,6 +7,7 @@ from dataclasses import replace
 from maskspeech.corpus.splits import Roles
 from maskspeech.experiments.lla import published, sheets
 from maskspeech.experiments.lla.baselines import baseline_outcomes
+from maskspeech.experiments.lla.link import table_4
 from maskspeech.experiments.lla.outcomes import outcome_of
 from maskspeech.experiments.lla.protocol import LLD, paper_roles, planned_trials
 from maskspeech.experiments.results import Results
@@ -36,7 +37,7 @@ def run(study: Study) -> Results:
         sheets.significance(outcomes, filters),
         sheets.table_3(outcomes, fusion, baselines),
         sheets.figure_3(fusion, baselines.get("ResNet50")),
-        sheets.table_4(),
+        table_4(roles.test),
     ]
     return Results("Low-level aggregation", published.SOURCE, tables, skipped + _warnings(study, roles, plan))
 

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from maskspeech.audio import RATE
 from maskspeech.corpus.items import LABELS
 from maskspeech.experiments.anova import anova
 from maskspeech.experiments.composite.sheets import SKIPPED
@@ -15,7 +14,6 @@ from maskspeech.experiments.lla.baselines import SYSTEMS
 from maskspeech.experiments.lla.outcomes import Outcome, Part
 from maskspeech.experiments.lla.protocol import HALF_FILTERS, LLD, MFCC, PLP, QUARTER_FILTERS, VAD
 from maskspeech.experiments.results import Cell, Column, Sheet, Spread
-from maskspeech.features.sets import feature_set
 from maskspeech.model.frame_network import AGGREGATIONS
 from maskspeech.report.page import picture
 
@@ -174,21 +172,6 @@ def figure_3(fusion: Outcome, resnet: Outcome | None) -> Sheet:
         rows,
         pictures=[picture(partial(drawings.confusion, counts), caption) for caption, counts in drawn.items()],
         text_columns=2,
-    )
-
-
-def table_4() -> Sheet:
-    descriptors = feature_set("compare130")
-    static = sum("_de" not in column for column in descriptors.columns)
-    rows: list[list[Cell]] = [[name, None, count] for name, count in published.PRETRAINED.items()]
-    rows.append(["Raw speech", RATE, published.RAW_SPEECH])
-    rows.append(["LLA, ComParE", round(static / descriptors.hop_seconds), published.DESCRIPTORS])
-    return Sheet(
-        "table-4",
-        "Table 4. Values to transmit for a second of speech",
-        [Column("Approach"), Column("Values", digits=0), Column("values", published=True, digits=0)],
-        rows,
-        f"{static} static descriptors a frame, from which the receiver derives the deltas.",
     )
 
 
