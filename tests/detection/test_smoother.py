@@ -19,6 +19,10 @@ def test_one_odd_second_is_no_change_however_sure():
     assert cut_speech([-1] * 9 + [50] + [-1] * 9) == [(0, 19)]
 
 
+def test_a_sure_stretch_does_not_swallow_a_doubtful_one():
+    assert cut_speech([0.2, -0.2] * 6 + [4] * 8) == [(0, 12), (12, 20)]
+
+
 def test_a_short_clip_is_never_cut():
     assert cut_speech([-9] * 3 + [9] * 4) == [(0, 7)]
 

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from maskspeech.errors import AudioError
 
 Encoding = Literal["s16", "f32"]  # little-endian
-_TYPES = {"s16": np.dtype("<i2"), "f32": np.dtype("<f4")}
+_TYPES = {"s16": "<i2", "f32": "<f4"}
 _FILE_SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"\x1aE\xdf\xa3")
 
 
 class PcmParser:
     def __init__(self, name: str, encoding: Encoding, channels: int) -> None:
-        self._name, self._type, self._channels = name, _TYPES[encoding], channels
+        self._name, self._type, self._channels = name, np.dtype(_TYPES[encoding]), channels
         self._held = b""
         self._started = False
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 SHORTEST_STRETCH = 4  # seconds with speech
 SHORTEST_SILENCE = 3  # seconds; a shorter pause belongs to the speech around it
 SWITCH_COST = 2.0  # in log odds
+UNDECIDED = 0.3  # what a second must beat, in half log odds, to count for either side
 _SUREST_SECOND = 3.0  # so that one odd sound cannot pay for a switch
 
 
@@ -16,7 +17,9 @@ def cut(log_odds: NDArray[np.floating], speech: NDArray[np.bool_]) -> list[tuple
     silent = _long_silences(speech)
     edges = {0, len(speech), *(np.flatnonzero(np.diff(silent)) + 1).tolist()}
     spoken = np.flatnonzero(speech)
-    for switch in switches(np.clip(log_odds[spoken], -_SUREST_SECOND, _SUREST_SECOND)):
+    bounded = np.clip(log_odds[spoken], -_SUREST_SECOND, _SUREST_SECOND)
+    # Clear, undecided and masked. Without the middle state, a sure stretch would swallow a doubtful one.
+    for switch in switches(np.column_stack([-bounded / 2, np.full_like(bounded, UNDECIDED), bounded / 2])):
         before, after = int(spoken[switch - 1]), int(spoken[switch])
         if not silent[before + 1]:
             edges.add((before + 1 + after) // 2)
@@ -30,25 +33,22 @@ def _long_silences(speech: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return silent
 
 
-def switches(log_odds: NDArray[np.floating]) -> list[int]:
-    """Where the best path through two states changes, given the log odds of the second."""
-    count, least = len(log_odds), SHORTEST_STRETCH
+def switches(scores: NDArray[np.floating]) -> list[int]:
+    """(seconds, states) → where the path with the highest total changes state."""
+    count, least = len(scores), SHORTEST_STRETCH
     if count < 2 * least:
         return []
-    totals = [0.0, *np.cumsum(log_odds).tolist()]
-    # best[state][t]: the best path through t seconds whose last stretch is in `state`, and long enough.
-    best = [[-np.inf] * (count + 1) for _ in range(2)]
-    entered = [[0] * (count + 1) for _ in range(2)]
-    best[0][least], best[1][least] = 0.0, totals[least]
-    for t in range(least + 1, count + 1):
-        for state in (0, 1):
-            stay = best[state][t - 1] + state * (totals[t] - totals[t - 1])
-            switch = best[1 - state][t - least] + state * (totals[t] - totals[t - least]) - SWITCH_COST
-            best[state][t] = max(stay, switch)
-            entered[state][t] = t - least if switch > stay else entered[state][t - 1]
-    found: list[int] = []
-    state, t = int(best[1][count] > best[0][count]), count
-    while t := entered[state][t]:
-        found.append(t)
-        state = 1 - state
-    return found[::-1]
+    totals = np.pad(np.cumsum(scores, axis=0, dtype=np.float64), ((1, 0), (0, 0)))
+    # For each state: its last stretch's start on the best path so far, and that path's total less the state's.
+    starts, leads = np.zeros(scores.shape[1], int), np.zeros(scores.shape[1])
+    best, last_start = np.full(count + 1, -np.inf), np.zeros(count + 1, int)
+    for end in range(least, count + 1):
+        entering = best[end - least] - SWITCH_COST - totals[end - least]
+        starts[entering > leads] = end - least
+        np.maximum(leads, entering, out=leads)
+        state = (leads + totals[end]).argmax()
+        best[end], last_start[end] = leads[state] + totals[end, state], starts[state]
+    found = [count]
+    while start := int(last_start[found[-1]]):
+        found.append(start)
+    return found[:0:-1]

@@ -1,7 +1,6 @@
 """Audio as it arrives: a provisional verdict for each second, and at the end what `detect` would say."""
 
 from collections.abc import Iterable
-from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -82,7 +81,7 @@ class Stream:
         reference: GivenReference,
         most_seconds: float = LONGEST_SECONDS,
     ) -> None:
-        if not (isinstance(rate, Real) and float(rate).is_integer()):
+        if np.asarray(rate).dtype.kind not in "iuf" or not float(rate).is_integer():
             raise UsageError(f"a stream's rate must be a whole number of Hz, not {rate!r}")
         check_rate(NAME, rate)
         self._rate, self._most_seconds = int(rate), most_seconds

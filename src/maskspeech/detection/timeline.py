@@ -72,7 +72,8 @@ class Timeline:
         blocks = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
         log_odds = logit(np.concatenate([self._probability(block) for block in blocks]))
         # A telephone call within a recording must not pass for a mask, so it is cut out first.
-        edges = [0, *switches(narrowness(self.heard.rows[first:last])), len(rows)]
+        narrow = narrowness(self.heard.rows[first:last])
+        edges = [0, *switches(np.column_stack([0 * narrow, narrow])), len(rows)]
         cuts = [
             (low + start, low + end)
             for low, high in pairwise(edges)

@@ -48,7 +48,7 @@ class Streams:
                     socket, POLICY_VIOLATION, f"the stream was idle for {self._settings.idle_seconds:g} s"
                 )
             except MaskSpeechError as error:
-                codes = {TooLongError: _TOO_BIG, AudioError: _BAD_DATA}
+                codes: dict[type, int] = {TooLongError: _TOO_BIG, AudioError: _BAD_DATA}
                 await _refuse(socket, codes.get(type(error), POLICY_VIOLATION), str(error))
             finally:
                 self.open -= 1

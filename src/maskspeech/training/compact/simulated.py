@@ -49,6 +49,8 @@ class Variety:
     copies: int  # of each speaker, at other speeds and in other rooms, beside the original
     depth_db: tuple[float, float]
     microphones: float  # 1 is the simulator's usual spread
+    noisy_share: float = 0.5  # of the examples
+    drift: float = 0.5  # how far a reference's sound may lie from the speech's, as a microphone's spread
 
 
 class SimulatedExamples:
@@ -94,7 +96,7 @@ class SimulatedExamples:
 
         microphone = channels.random_microphone(rng, self._variety.microphones).power_gain(CENTRES_HZ)
         colour = channels.random_noise_colour(rng).power_gain(CENTRES_HZ)
-        snr_db = rng.uniform(15, 60) if rng.random() < 0.5 else np.inf
+        snr_db = rng.uniform(15, 60) if rng.random() < self._variety.noisy_share else np.inf
         noise = colour * float(
             source.voice[span].mean() / (self._white.mean() * colour.mean()) / 10 ** (snr_db / 10)
         )
@@ -105,7 +107,7 @@ class SimulatedExamples:
             return batch.add_chunks(np.concatenate([relative_db(power), source.speech[chunks]], axis=-1))
 
         # Between a reference and the speech, people move and change their effort.
-        moved = channels.random_microphone(rng, rng.uniform(0, 0.5)).power_gain(CENTRES_HZ)
+        moved = channels.random_microphone(rng, rng.uniform(0, self._variety.drift)).power_gain(CENTRES_HZ)
         reference_rows = heard(reference, moved)
         mask = random_mask(rng, self._variety.depth_db).power_gain(CENTRES_HZ)
         versions = {False: heard(span, np.ones_like(mask)), True: heard(span, mask)}

@@ -25,7 +25,8 @@ from maskspeech.training.torch_support import onnx_weights, pick_device, reprodu
 _VALIDATION_VOICES = 32
 _CALIBRATION_SPANS = (1, 2, 3, 5, 5, 8, 12, 20)  # chunks; segments may be far longer than training's spans
 # Held-out speakers bring microphones of their own; a second one on top would understate what can be known.
-_CALIBRATION_VARIETY = Variety(copies=1, depth_db=(3, 10), microphones=0)
+_HELD_OUT = Variety(copies=1, depth_db=(3, 10), microphones=0)
+_CLEAN = Variety(copies=0, depth_db=(3, 10), microphones=0, noisy_share=0, drift=0)
 _ADAPTATION_SLOWDOWN = 4  # so that a few minutes of speech do not wipe out what the first model knows
 
 _log = logging.getLogger(__name__)
@@ -57,7 +58,15 @@ def fit(settings: Settings, job: Job) -> Fitted:
         )
         best_epoch = train_network(network.to(device), examples, validation, schedule, job.seed)
         spans = _CALIBRATION_SPANS * rounds
-        scores = score_batches(network, (held_out.draw(rng, _VALIDATION_VOICES, span) for span in spans))
+        # Users bring clean recordings as well as rough ones, so calibration hears both alike.
+        sources = (
+            [held_out]
+            if job.fit[0].label
+            else [held_out, SimulatedExamples(job.select, _CLEAN, job.seed, job.jobs)]
+        )
+        scores = score_batches(
+            network, (each.draw(rng, _VALIDATION_VOICES, n) for each in sources for n in spans)
+        )
         validation_uar = {
             name: round(head.uar, 4) for name, head in score_batches(network, validation).items()
         }
@@ -89,7 +98,7 @@ def _examples(settings: Settings, job: Job) -> tuple[Examples, Examples]:
     variety = Variety(settings.copies, (min(settings.depth_db), max(settings.depth_db)), settings.microphones)
     return (
         SimulatedExamples(job.fit, variety, job.seed, job.jobs),
-        SimulatedExamples(job.select, _CALIBRATION_VARIETY, job.seed, job.jobs),
+        SimulatedExamples(job.select, _HELD_OUT, job.seed, job.jobs),
     )
 
 
