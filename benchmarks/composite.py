@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -32,22 +32,31 @@ from maskspeech.training.linear.vectors import Side
 CHECKED_CHUNKS = 24
 
 
-def probe(encoder, training, held_out):
-    """R² of a ridge regression from the code to the chunk's mean spectrum, as the encoder is shown it."""
-    targets = [clipped_spectrograms(each, encoder.threshold_db).mean(axis=1) for each in (training, held_out)]
-    ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-2, 3, 6)))
-    ridge.fit(encoder(training).astype(float), targets[0])
-    return r2_score(
-        targets[1], ridge.predict(encoder(held_out).astype(float)), multioutput="variance_weighted"
+def probe(encoder, sides):
+    """R² on devel of a ridge regression from the code to the mean spectrum that the encoder is shown.
+
+    Held-out speakers choose the penalty. Leaving out single chunks would not do: each has a twin.
+    """
+    fit, select, devel = (
+        (encoder(each).astype(float), clipped_spectrograms(each, encoder.threshold_db).mean(axis=1))
+        for each in sides
     )
+
+    def r_squared(ridge, codes, spectra):
+        return r2_score(spectra, ridge.predict(codes), multioutput="variance_weighted")
+
+    ridges = [make_pipeline(StandardScaler(), Ridge(alpha)).fit(*fit) for alpha in np.logspace(-1, 4, 6)]
+    return r_squared(max(ridges, key=lambda ridge: r_squared(ridge, *select)), *devel)
 
 
 def autoencoders(model, roles):
-    training, devel = (Side.of(items, ["mel128"], 1).values("mel128") for items in (roles.fit, roles.test))
+    sides = [
+        Side.of(items, ["mel128"], 1).values("mel128") for items in (roles.fit, roles.select, roles.test)
+    ]
     schedule = Schedule(model.manifest["recipe"]["hidden"], 0, 1, model.manifest["seed"], "cpu")
     for encoder in model.scorer.representations:
-        untrained = fit_encoder(training, devel[:2], encoder.threshold_db, schedule)
-        ours, theirs = (probe(each, training, devel) for each in (encoder, untrained))
+        untrained = fit_encoder(sides[0], sides[1][:2], encoder.threshold_db, schedule)
+        ours, theirs = (probe(each, sides) for each in (encoder, untrained))
         print(f"{encoder.name}: R² {ours:.3f}, untrained {theirs:.3f}; {encoder.facts}", flush=True)
 
 
