@@ -86,13 +86,15 @@ def variants(scale: Scale) -> dict[str, Recipe]:
 
 def fusion(system: str, scale: Scale) -> Recipe:
     """A packaged fusion. The small scale has a quarter of the clusters."""
-    members = load_recipe(system).to_dict()["members"]
-    if scale == "small":
-        members = [
-            each if isinstance(each, str) else each | {"clusters": _SMALL_CLUSTERS[each["clusters"]]}
-            for each in members
-        ]
-    return load_recipe(system, composite_changes(scale) | {"members": members})
+    recipe = load_recipe(system)
+    if scale == "paper":
+        return recipe
+    members = [
+        each if isinstance(each, str) else each | {"clusters": _SMALL_CLUSTERS[each["clusters"]]}
+        for each in recipe.to_dict()["members"]
+    ]
+    changes = {"members": members, "description": f"{system} at the small scale"}
+    return load_recipe(system, composite_changes(scale) | changes)
 
 
 def member_name(recipe: Recipe) -> str:
