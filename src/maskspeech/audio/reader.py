@@ -73,7 +73,7 @@ class Recording:
                 yield from resampler.push(mixed_down(block, self.warnings))
             yield from resampler.flush()
         if not seconds:
-            raise AudioError(f"{self.name} holds no samples")
+            raise AudioError(f"{self.name} is not audio, or holds no samples")
 
     def read(self, rate: int = RATE) -> Samples:
         return np.concatenate(list(self.blocks(rate)))

@@ -39,7 +39,7 @@ def switches(scores: NDArray[np.floating]) -> list[int]:
     if count < 2 * least:
         return []
     totals = np.pad(np.cumsum(scores, axis=0, dtype=np.float64), ((1, 0), (0, 0)))
-    # For each state: its last stretch's start on the best path so far, and that path's total less the state's.
+    # For each state, of the best path that ends in it: where it entered, and its lead over staying there.
     starts, leads = np.zeros(scores.shape[1], int), np.zeros(scores.shape[1])
     best, last_start = np.full(count + 1, -np.inf), np.zeros(count + 1, int)
     for end in range(least, count + 1):

@@ -11,9 +11,9 @@ from maskspeech.evaluation.predict import predict
 from maskspeech.evaluation.scores import score
 from maskspeech.evaluation.sounds import frame_counts
 from maskspeech.experiments.bottom_up import sheets
-from maskspeech.experiments.composite.protocol import Split
 from maskspeech.experiments.composite.published import SOURCE
 from maskspeech.experiments.results import Results
+from maskspeech.experiments.split import Split
 from maskspeech.experiments.study import Study, Trial
 from maskspeech.model.experts import ExpertsScorer
 from maskspeech.training.recipe import load_recipe

@@ -9,7 +9,7 @@ import numpy as np
 from maskspeech.corpus.splits import Items
 from maskspeech.evaluation.predict import Predictions, Unit, predict
 from maskspeech.evaluation.submission import SUBMISSIONS
-from maskspeech.experiments.composite.protocol import Split
+from maskspeech.experiments.split import Split
 from maskspeech.experiments.study import Study, Trial
 from maskspeech.model.file import Model
 from maskspeech.training import fusion

@@ -8,8 +8,8 @@ from maskspeech.errors import MissingExtraError, require_extra
 from maskspeech.evaluation.submission import write_predictions
 from maskspeech.experiments.composite import protocol, published, sheets
 from maskspeech.experiments.composite.outcomes import Outcome, mean_fusion, outcome_of
-from maskspeech.experiments.composite.protocol import Split
 from maskspeech.experiments.results import Results
+from maskspeech.experiments.split import Split
 from maskspeech.experiments.study import Study, Trial
 from maskspeech.model.file import save_model
 from maskspeech.training.fusion import Settings as FusionSettings

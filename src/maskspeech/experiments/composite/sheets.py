@@ -8,8 +8,8 @@ from maskspeech.evaluation.predict import Predictions
 from maskspeech.evaluation.scores import compare, score
 from maskspeech.experiments.composite import published
 from maskspeech.experiments.composite.outcomes import Outcome
-from maskspeech.experiments.composite.protocol import Split
 from maskspeech.experiments.results import Cell, Column, Sheet
+from maskspeech.experiments.split import Split
 
 SKIPPED = "skipped"
 _BOUNDS = ("95 % from", "95 % to")

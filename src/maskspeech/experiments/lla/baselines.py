@@ -9,6 +9,7 @@ from maskspeech.corpus.splits import HELD_OUT_SHARE, Roles, hold_out
 from maskspeech.errors import CorpusError, MissingExtraError, ModelError
 from maskspeech.experiments.composite import protocol
 from maskspeech.experiments.lla.outcomes import Outcome, outcome_of
+from maskspeech.experiments.split import Split
 from maskspeech.experiments.study import Study
 
 # By the paper's name.
@@ -36,12 +37,12 @@ def baseline_outcomes(study: Study, halves: Roles) -> tuple[dict[str, Outcome], 
     return outcomes, skipped
 
 
-def _split(study: Study, halves: Roles) -> protocol.Split:
+def _split(study: Study, halves: Roles) -> Split:
     """That of `train` and of `reproduce composite`, so that what either has fitted is used again."""
     fit, select = halves.fit, halves.select
     if select[0].partition == "devel":
         fit, select = hold_out(fit, HELD_OUT_SHARE, study.seed)
-    return protocol.Split(study.corpus, Roles(fit, select, (), halves.by_speaker), {})
+    return Split(study.corpus, Roles(fit, select, (), halves.by_speaker), {})
 
 
 def _as_votes(outcome: Outcome) -> Outcome:

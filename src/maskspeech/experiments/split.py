@@ -1,0 +1,49 @@
+"""A corpus as the second paper's experiments divide it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from maskspeech.corpus.items import Corpus
+from maskspeech.corpus.splits import Items, Roles, training_roles
+from maskspeech.errors import CorpusError
+from maskspeech.experiments.study import Trial, roles_digest
+from maskspeech.features.sets import feature_set
+from maskspeech.training.linear.settings import Settings as LinearSettings
+from maskspeech.training.linear.vectors import source_of
+from maskspeech.training.recipe import Recipe
+from maskspeech.training.resume import digest
+
+
+@dataclass(frozen=True)
+class Split:
+    corpus: Corpus
+    roles: Roles  # with no test items: `parts` holds them
+    parts: Mapping[str, Items]  # devel and test, where there are any; test may have no labels
+
+    @classmethod
+    def of(cls, corpus: Corpus, seed: int) -> Self:
+        if not any(item.label for item in corpus.items):
+            raise CorpusError(f"{corpus.name} has no labels; `maskspeech simulate` makes them")
+        roles = training_roles(corpus, seed)
+        if not roles.test:
+            raise CorpusError(f"{corpus.name} has no labelled devel or test partition to report on")
+        devel = tuple(item for item in corpus.items if item.partition == "devel" and item.label)
+        test = tuple(item for item in corpus.items if item.partition == "test")
+        parts = {"devel": devel, "test": test} if roles.test[0].partition else {"test": roles.test}
+        return cls(corpus, replace(roles, test=()), {name: items for name, items in parts.items() if items})
+
+    @property
+    def labelled_parts(self) -> list[str]:
+        return [name for name, items in self.parts.items() if any(item.label for item in items)]
+
+    @cached_property
+    def key(self) -> str:
+        return roles_digest(self.roles)
+
+    def trial(self, name: str, recipe: Recipe, seed: int) -> Trial:
+        """Fetches the recipe's backbones, whose revisions are part of the key."""
+        names = recipe.settings.representations if isinstance(recipe.settings, LinearSettings) else []
+        sources = [(source, feature_set(source).version) for source in map(source_of, names)]
+        return Trial(name, recipe, self.roles, seed, digest(self.key, sources))
