@@ -12,7 +12,7 @@ VALUES = SOUND_CLASSES * VALUES_PER_CLASS
 EVIDENCE_SIZE = 1 + SOUND_CLASSES + VALUES  # seconds of speech, Σ weight, Σ weight · value
 _SUMMARY_SIZE = VALUES + SOUND_CLASSES + 1
 _HEAD_WIDTH = 96
-_FLOOR_DB = -60.0  # what lies below is mostly quantisation noise, which depends on gain and depth
+_FLOOR_DB = -48.0  # what lies below is mostly quantisation noise, which depends on gain and depth
 _UNCHANGED_SCORE = -2.5  # give or take 1
 _EMPTY_WEIGHT = 0.02  # pulls the mean of a sound that was hardly heard towards zero
 
@@ -31,7 +31,7 @@ class Encoder(nn.Module):
         speech = features[:, :, BANDS].mean(dim=1, keepdim=True)
         db = 4 * functional.softplus((features[:, :, :BANDS].transpose(1, 2) - _FLOOR_DB) / 4)
         level = db.mean(dim=1, keepdim=True)
-        frames = torch.cat([(db - level) / 10, (level - 25) / 10], dim=1)
+        frames = torch.cat([(db - level) / 10, (level - 15) / 10], dim=1)
         hidden = self.near(frames).relu()
         hidden = hidden + self.far(hidden).relu()
         weights = self.attention(hidden).sigmoid()
