@@ -11,6 +11,7 @@ from voices import voice, write_wav
 
 import maskspeech
 from maskspeech.comparison.matching import match
+from maskspeech.simulation.curves import Curve
 from maskspeech.simulation.measured import measured_curve
 
 
@@ -158,3 +159,33 @@ def test_one_unreadable_mask_does_not_stop_the_others(pair, tmp_path):
     done = run("compare", pair[0], tmp_path / "broken.wav", pair[1], "--format", "json")
     assert (done.code, [result["mask"] for result in done.lines]) == (1, [pair[1].name])
     assert "broken.wav is not audio" in done.err
+
+
+def test_a_mask_that_was_not_measured_gets_no_place(pair, tmp_path):
+    silence = write_wav(tmp_path / "silence.wav", np.zeros(16_000))
+    deep = write_wav(tmp_path / "deep.wav", *replay(voice(2), CLOTH.with_depth(12)))
+    results = succeed("compare", pair[0], silence, deep, pair[1], "--format", "json").lines
+    for key in ("rank_by_depth", "rank_by_sii"):
+        ranks = [result[key] and tuple(result[key].values()) for result in results]
+        assert ranks == [(1, 1, []), (2, 2, []), None]
+    text = succeed("compare", pair[0], silence, deep, pair[1]).out
+    assert text.startswith(f"Of the 2 masks that were measured, {pair[1].name} loses least")
+    assert "silence.wav: it has no place in the ranking: there is too little speech" in text
+    assert succeed("compare", pair[0], silence, deep).out.startswith("These recordings cannot tell which")
+
+
+def test_a_narrower_recording_does_not_flatter_its_mask():
+    speech, steep = voice(3), Curve(np.array([100, 2500, 4500, 8000]), np.array([0, 0, -12, -12]))
+    sides = {"wide": replay(speech, steep), "narrow": replay(speech, steep, rate=8000)}
+    results = {result.mask: result for result in maskspeech.compare((speech, 16_000), sides)}
+    assert results["narrow"].rank_by_sii.tied_with == results["narrow"].rank_by_depth.tied_with == ["wide"]
+    assert any("only up to 3150 Hz" in warning for warning in results["narrow"].warnings)
+    assert results["wide"].warnings == []
+
+
+def test_a_ranking_of_unlike_kinds_of_pair_says_so():
+    speech = voice(3)
+    sides = {"played": replay(speech), "spoken": replay(voice(3, seed=1, speaker=0))}
+    warnings = {result.mask: result.warnings for result in maskspeech.compare((speech, 16_000), sides)}
+    assert any("not one playback recorded twice, unlike" in warning for warning in warnings["spoken"])
+    assert warnings["played"] == []

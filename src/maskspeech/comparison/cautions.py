@@ -1,12 +1,12 @@
 """Warnings that a comparison may show something other than a mask."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from maskspeech.comparison.bands import BAND_HZ
 from maskspeech.comparison.curve import MeanCurve
-from maskspeech.comparison.result import Pair
+from maskspeech.comparison.result import Comparison, Pair
 
 SIMULATED = "the mask is simulated, so these figures do not show how a real mask would fare"
 
@@ -59,6 +59,24 @@ def left_out_warnings(pairs: Sequence[Pair], kind: str) -> Iterator[str]:
             names = ", ".join(pair.masked for pair in left_out[:_MOST_NAMED])
             more = f" and {len(left_out) - _MOST_NAMED} more" if len(left_out) > _MOST_NAMED else ""
             yield f"left out of the figures ({cause}): {names}{more}"
+
+
+def ranking_warnings(result: Comparison, ranked: Mapping[str, Comparison]) -> Iterator[str]:
+    """Where one of several masks was not measured as well as the others."""
+    if result.mask not in ranked:
+        yield f"it has no place in the ranking: {result.not_available['depth_db']}"
+        return
+    if result.kind != "replay" and any(other.kind == "replay" for other in ranked.values()):
+        yield (
+            "it is not one playback recorded twice, unlike another mask, so its place also reflects "
+            "how the voice or the text differs"
+        )
+    if result.depth_db is None and any(other.depth_db is not None for other in ranked.values()):
+        highest = max(int(hz) for hz, db in result.attenuation_db.items() if db is not None)
+        yield (
+            f"it was measured only up to {highest} Hz, so its place rests on the bands below, "
+            "and its SII may be too high"
+        )
 
 
 def first_of(file_warnings: Sequence[str]) -> Iterator[str]:

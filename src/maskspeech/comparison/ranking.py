@@ -1,4 +1,7 @@
-"""The order of several masks. Two are tied unless the same speech shows one of them to lose less."""
+"""The order of several masks. Two are tied unless the same speech shows one of them to lose less.
+
+A mask that could not be measured gets no rank.
+"""
 
 from collections.abc import Callable, Mapping
 from itertools import combinations
@@ -11,41 +14,47 @@ from maskspeech.comparison.curve import SII_PER_ALLOWANCE, MeanCurve
 from maskspeech.comparison.jackknife import RISK, reach
 from maskspeech.comparison.listener import Listener
 from maskspeech.comparison.result import Rank
-from maskspeech.comparison.sii import sii
+from maskspeech.comparison.sii import masked_speech, sii
 
 Curves = Mapping[str, MeanCurve | None]
-_Difference = Callable[[str, str], Floats | None]  # replicated: the first one's loss minus the second's
+_Difference = Callable[[MeanCurve, MeanCurve], Floats | None]  # replicated: the first loss minus the second
 
 
 def rank_by_depth(curves: Curves) -> dict[str, Rank]:
     """On the cells that both masks show, and from 2 to 3.5 kHz where they show too few above that."""
-    known = {name: curve.db for name, curve in curves.items() if curve}
-
-    def difference(first: str, second: str) -> Floats | None:
-        losses = (mean_loss(known[first] - known[second], span) for span in (DEPTH_HZ, MID_HZ))
-        return next((loss for loss in losses if loss is not None), None)
-
-    return _ranks(curves, difference, 1.0)
+    known = {name: curve for name, curve in curves.items() if curve and _loss(curve.db) is not None}
+    return _ranks(known, lambda one, other: _loss(one.db - other.db), 1.0)
 
 
 def rank_by_sii(curves: Curves, listener: Listener) -> dict[str, Rank]:
-    """By the SII in noise."""
-    speech = {
-        name: levels for name, curve in curves.items() if curve and (levels := curve.speech()) is not None
-    }
-    scores = {name: sii(levels, listener.noise, listener.thresholds) for name, levels in speech.items()}
+    """By the SII in noise, on the bands that both masks show: a loss that went unmeasured is no merit."""
+    known = {name: curve for name, curve in curves.items() if curve and curve.speech() is not None}
 
-    def difference(first: str, second: str) -> Floats | None:
-        return scores[second] - scores[first] if first in scores and second in scores else None
+    def difference(one: MeanCurve, other: MeanCurve) -> Floats | None:
+        shared = np.isfinite(one.band_db + other.band_db).all(axis=0)
+        if not shared.any():
+            return None
+        first, second = (
+            sii(masked_speech(np.where(shared, curve.band_db, np.nan)), listener.noise, listener.thresholds)
+            for curve in (one, other)
+        )
+        return second - first
 
-    return _ranks(curves, difference, SII_PER_ALLOWANCE)
+    return _ranks(known, difference, SII_PER_ALLOWANCE)
 
 
-def _ranks(curves: Curves, difference: _Difference, share_of_allowance: float) -> dict[str, Rank]:
+def _loss(db: Floats) -> Floats | None:
+    losses = (mean_loss(db, span) for span in (DEPTH_HZ, MID_HZ))
+    return next((loss for loss in losses if loss is not None), None)
+
+
+def _ranks(
+    curves: Mapping[str, MeanCurve], difference: _Difference, share_of_allowance: float
+) -> dict[str, Rank]:
     risk = RISK / max(1, comb(len(curves), 2))  # so that the whole order has the usual risk (Bonferroni)
     beats = set()
     for (first, one), (second, other) in combinations(curves.items(), 2):
-        if one and other and (replicated := difference(first, second)) is not None:
+        if (replicated := difference(one, other)) is not None:
             allowance = share_of_allowance * float(np.hypot(one.allowance, other.allowance))
             half = max(reach(replicated, curve.weights, allowance, risk) for curve in (one, other))
             if abs(replicated[0]) > half:

@@ -10,7 +10,7 @@ import numpy as np
 
 from maskspeech import progress
 from maskspeech.audio import Source
-from maskspeech.comparison import ranking
+from maskspeech.comparison import cautions, ranking
 from maskspeech.comparison.jackknife import LEAST_UNITS, Place
 from maskspeech.comparison.listener import Audiogram, Listener, make_listener
 from maskspeech.comparison.matching import Job, Matched, is_simulated, match
@@ -100,15 +100,20 @@ def compare_matched(
         return list(results.values())
     curves = {name: tally.mean_curve() for name, tally in tallies.items()}
     by_depth, by_sii = ranking.rank_by_depth(curves), ranking.rank_by_sii(curves, listener)
+    ranked = {name: results[name] for name in by_depth}
 
     def standing(name: str) -> tuple[bool, int, float]:
-        result, rank = results[name], by_depth[name]
+        result, rank = results[name], by_depth.get(name)
         losses = (loss for loss in (result.depth_db, result.mid_loss_db) if loss is not None)
-        loss = next(losses, np.inf)
-        return loss == np.inf, rank.best, loss
+        return rank is None, rank.best if rank else 0, next(losses, np.inf)
 
     return [
-        replace(results[name], rank_by_depth=by_depth[name], rank_by_sii=by_sii[name])
+        replace(
+            results[name],
+            rank_by_depth=by_depth.get(name),
+            rank_by_sii=by_sii.get(name),
+            warnings=[*results[name].warnings, *cautions.ranking_warnings(results[name], ranked)],
+        )
         for name in sorted(results, key=standing)
     ]
 

@@ -36,7 +36,7 @@ def span(interval: Interval | None, digits: int = 1, scale: float = 1) -> str:
 
 def place(rank: Rank | None) -> str:
     if rank is None:
-        return ""
+        return "–"
     return str(rank.best) if rank.best == rank.worst else f"{rank.best} to {rank.worst}"
 
 
@@ -77,13 +77,13 @@ def ranking_conclusion(results: Sequence[Comparison]) -> list[str]:
     }
     sentences = []
     for merit, ranks in orders.items():
-        leaders = [
-            result.mask for result, rank in zip(results, ranks, strict=True) if rank and rank.best == 1
-        ]
-        if len(leaders) == 1:
-            sentences.append(f"Of the {len(results)} masks, {leaders[0]} {merit}.")
-        elif len(leaders) == len(results):
+        ranked = {result.mask: rank for result, rank in zip(results, ranks, strict=True) if rank}
+        leaders = [mask for mask, rank in ranked.items() if rank.best == 1]
+        if len(leaders) == len(ranked):
             sentences.append(f"These recordings cannot tell which of the {len(results)} masks {merit}.")
+        elif len(leaders) == 1:
+            masks = "masks" if len(ranked) == len(results) else "masks that were measured"
+            sentences.append(f"Of the {len(ranked)} {masks}, {leaders[0]} {merit}.")
         elif leaders:
             names = f"{', '.join(leaders[:-1])} or {leaders[-1]}"
             sentences.append(f"The mask that {merit} is {names}: these recordings cannot separate them.")
