@@ -108,3 +108,18 @@ def test_the_interval_of_a_mean_is_students():
         means.add(Place("pairs", number), np.array([[value]]), np.ones((1, 1)))
     replicated = means.replicated()[:, 0]
     assert (replicated[0], reach(replicated, means.weights[:, 0])) == pytest.approx((3, 1.963), abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("table", "at_1k_and_4k"),
+    [
+        ("frequency,air,bone\n500,60,10\n4000,60,10", [60, 60]),
+        ("ear,1000,4000\nleft AC,40,70\nleft BC,5,5\nright AC,50,60\nright BC,5,5", [40, 60]),
+        ("frequency,left,right\n1000,20,80\n2000,20,80\n4000,,90", [20, 90]),
+    ],
+    ids=["bone", "both ears and bone", "an ear that ends early"],
+)
+def test_only_measured_air_conduction_counts_as_the_better_ear(tmp_path, table, at_1k_and_4k):
+    (tmp_path / "ears.csv").write_text(table)
+    thresholds = make_listener(tmp_path / "ears.csv", 5).thresholds
+    assert thresholds[np.isin(sii.CENTRES_HZ, (1000, 4000))] == pytest.approx(at_1k_and_4k)

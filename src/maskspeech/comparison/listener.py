@@ -1,6 +1,8 @@
 """Who listens, and in what noise."""
 
+import logging
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +12,7 @@ import numpy as np
 from maskspeech.comparison.bands import Floats
 from maskspeech.comparison.sii import CENTRES_HZ, NORMAL_SPEECH
 from maskspeech.errors import UsageError
-from maskspeech.simulation.frequency_tables import read_series
+from maskspeech.simulation.frequency_tables import Series, read_series
 
 Audiogram = str | os.PathLike[str] | Mapping[float, float]
 
@@ -19,6 +21,9 @@ _SNR_DB = (-10, 30)
 _LOWEST_HZ, _HIGHEST_HZ = 100, 20_000
 _MUST_SPAN_HZ = (1000, 2000)
 _EARS = 2
+_BONE = re.compile(r"bone|(?<![a-z])bc(?![a-z])", re.IGNORECASE)
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,11 +45,25 @@ def make_listener(audiogram: Audiogram | None, snr_db: float) -> Listener:
         return Listener(np.zeros(len(CENTRES_HZ)), snr_db)
     if isinstance(audiogram, Mapping):
         return Listener(_thresholds(audiogram, "the audiogram"), snr_db)
-    ears = read_series(Path(audiogram))
+    # Speech arrives through the air, and a bone threshold would pass for the better ear.
+    ears = {name: ear for name, ear in read_series(Path(audiogram)).items() if not _BONE.search(name)}
+    if not ears:
+        raise UsageError(f"{audiogram} holds only bone conduction; give the thresholds of air conduction")
     if len(ears) > _EARS:
         raise UsageError(f"{audiogram} must hold one or two ears, not {len(ears)}: {', '.join(ears)}")
-    # The better ear at each frequency is the one that understands.
-    return Listener(np.min([_thresholds(ear, str(audiogram)) for ear in ears.values()], axis=0), snr_db)
+    return Listener(_better_ear(ears, str(audiogram)), snr_db)
+
+
+def _better_ear(ears: Mapping[str, Series], origin: str) -> Floats:
+    """Beyond its last value an ear gives way to one that has values, since a blank may mean no response."""
+    thresholds = np.array([_thresholds(ear, origin) for ear in ears.values()])
+    outside_hz = np.array(
+        [abs(CENTRES_HZ - np.clip(CENTRES_HZ, min(ear), max(ear))) for ear in ears.values()]
+    )
+    better = np.where(outside_hz == outside_hz.min(axis=0), thresholds, np.inf).min(axis=0)
+    if (better != thresholds.min(axis=0)).any():
+        _log.warning("%s: where one ear's values end, the other ear counts alone", origin)
+    return better
 
 
 def _thresholds(points: Mapping[float, float], origin: str) -> Floats:
