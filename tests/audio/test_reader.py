@@ -95,6 +95,12 @@ def test_samples_that_are_not_numbers_become_silence_with_a_warning():
     assert "NaN" in recording.warnings[0]
 
 
+@pytest.mark.filterwarnings("error")
+def test_integers_read_as_floats_raise_no_numpy_warning():
+    signalling_nan = np.array([0x7F800001], np.uint32).view(np.float32)
+    assert Recording((signalling_nan, 16_000)).read().tolist() == [0]
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [

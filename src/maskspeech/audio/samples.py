@@ -21,8 +21,8 @@ def to_mono(channels: NDArray[np.generic]) -> Samples:
         mono = channels[0].astype(np.float32)
         for channel in channels[1:]:
             mono += channel.astype(np.float32)
-    if channels.dtype.kind == "f":
-        return mono / np.float32(len(channels))
+        if channels.dtype.kind == "f":
+            return mono / np.float32(len(channels))
     full_scale = 2.0 ** (8 * channels.dtype.itemsize - 1)
     mono /= np.float32(len(channels) * full_scale)
     return mono - np.float32(1) if channels.dtype.kind == "u" else mono
