@@ -66,7 +66,8 @@ def test_descriptors_keep_their_marks_and_their_deltas():
             assert np.array_equal(got[:, :6] == mark, sent[:, :6] == mark)
         error = np.abs(got - sent) / np.tile(np.ptp(sent[:, :65], axis=0) + 1e-9, 2)
         assert error[:, :65].max() < 1 / 500
-        assert error[:80, 65:].max() < 1 / 500
+        assert error[:-2, 71:].max() < 1 / 500
+        assert error[:80, 65:71].max() < 1 / 500
 
 
 def test_another_model_is_refused_by_name(tmp_path, generic):

@@ -96,6 +96,19 @@ def test_compare_measures_a_mask(client, tmp_path):
     assert comparison["attenuation_db"]["5000"] == pytest.approx(-8, abs=1)
 
 
+def test_compare_returns_the_commands_json_with_the_files_names(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sounds = {"clear": voice(2), "masked": 9 * voice(2), "control": np.zeros(RATE)}
+    paths = {side: write_wav(Path(f"{side}.wav"), sound) for side, sound in sounds.items()}
+    files = {side: (path.name, path.read_bytes()) for side, path in paths.items()}
+    comparison = client.post("v1/compare", files=files).json()
+    assert any(warning.startswith("masked.wav: it is clipped") for warning in comparison["warnings"])
+    arguments = ("clear.wav", "masked.wav", "--control", "control.wav", "--format", "json")
+    assert [comparison] == succeed("compare", *arguments).lines
+    files["masked"] = ("long.wav", write_wav(Path("long.wav"), np.zeros(21 * RATE)).read_bytes())
+    assert client.post("v1/compare", files=files).status_code == 413
+
+
 def test_the_model_and_the_docs_need_no_network(client):
     assert client.get("v1/model").json()["limits"]["streams"] == 3
     assert {"/v1/detect", "/v1/compare", "/v1/model", "/healthz"} == set(
@@ -116,7 +129,10 @@ def test_bad_uploads_are_refused_with_their_cause(client, tmp_path):
     for request, status, cause in [
         ({"files": {"audio": ("a.mp3", b"junk" * 99)}}, 422, "a.mp3 is not audio"),
         ({"files": {"audio": ("a.mp3", b"")}}, 422, "a.mp3 is empty"),
-        ({"files": {"other": b"x"}}, 422, "audio: Field required"),
+        ({"files": {"reference": b"x"}}, 422, "audio: Field required"),
+        ({"files": {"audio": b"x", "refrence": b"x"}}, 422, "there is no field 'refrence'"),
+        ({"files": [("audio", b"x")] * 2}, 422, "audio is given more than once"),
+        ({"files": {"audio": b"x"}, "params": {"prior": 0.1}}, 422, "the URL takes no query"),
         ({"files": {"audio": b"x"}, "data": {"prior": 2}}, 422, "between 0 and 1"),
         ({"content": b"junk", "headers": form}, 400, ""),
         ({"files": {"audio": bytes(2_100_000)}}, 413, "limit of 2 MB"),
@@ -157,8 +173,9 @@ def test_packets_and_a_reference_go_through_the_websocket(server, client, tmp_pa
     talk, clear = write_wav(tmp_path / "talk.wav", voice(4)), write_wav(tmp_path / "clear.wav", voice(4, 1))
     succeed("encode", talk, "-o", tmp_path / "sent")
     wire = (tmp_path / "sent").read_bytes()
-    with stream(server, "encoding=packets&reference=true") as websocket:
-        for message in (clear.read_bytes(), wire[len(wire) // 2 :], b"junk", wire[: len(wire) // 2], "close"):
+    sound, half = clear.read_bytes(), len(wire) // 2
+    with stream(server, f"encoding=packets&reference_bytes={len(sound)}") as websocket:
+        for message in (sound[:999], sound[999:], wire[half:], b"junk", wire[:half], "close"):
             websocket.send(message)
         (*updates, result), _, _ = until_closed(websocket)
     assert [update["time"] for update in updates] == [3, 4, 1, 2]
@@ -168,18 +185,47 @@ def test_packets_and_a_reference_go_through_the_websocket(server, client, tmp_pa
     )
 
 
+def test_a_late_reference_packet_does_not_end_the_stream(server, client, tmp_path):
+    talk = write_wav(tmp_path / "talk.wav", voice(4))
+    succeed("encode", talk, "-o", tmp_path / "sent")
+    packets = np.frombuffer((tmp_path / "sent").read_bytes(), np.uint8).reshape(4, -1)
+    with stream(server, "encoding=packets&calibrate=1") as websocket:
+        for message in (*map(bytes, packets[[1, 0, 2, 3]]), "close"):
+            websocket.send(message)
+        (*updates, result), code, _ = until_closed(websocket)
+    assert ([update["label"] == "reference" for update in updates], code) == (
+        [True, True, False, False],
+        1000,
+    )
+    assert result["p_mask"] == maskspeech.load().detect(tmp_path / "sent", reference_span=(0, 1)).p_mask
+
+
 @pytest.mark.parametrize(
     ("query", "messages", "code", "cause", "last_types"),
     [
         ("rate=5", [], 1008, "rate: ", ["error"]),
         ("rte=8000", [], 1008, "rte: ", ["error"]),
+        ("reference_bytes=3000000", [], 1009, "limit of 2 MB", ["error"]),
+        ("reference_bytes=9", [b"short", "close"], 1008, "add up to its 9 bytes", ["error"]),
+        ("calibrate=1", [bytes(4 * RATE)], 1003, "no speech from 0 to 1 s", ["error"]),
         ("", ["hello"], 1008, "binary messages", ["error"]),
         ("", [b"RIFF...."], 1003, "raw PCM", ["error"]),
         ("", ["close"], 1003, "no samples", ["error"]),
         ("", [PCM.tobytes()] * 2, 1009, "limit of 6 s", ["result", "error"]),
         ("", [PCM.tobytes()], 1008, "idle for 3 s", ["result", "error"]),
     ],
-    ids=["rate", "unknown key", "text", "a file", "empty", "too long", "idle"],
+    ids=[
+        "rate",
+        "unknown key",
+        "large reference",
+        "cut reference",
+        "silent reference",
+        "text",
+        "a file",
+        "empty",
+        "too long",
+        "idle",
+    ],
 )
 def test_a_stream_is_closed_with_its_reason(server, client, query, messages, code, cause, last_types):
     with stream(server, query) as websocket:

@@ -7,6 +7,8 @@ from playwright.sync_api import expect, sync_playwright
 from serving import serving
 from voices import RATE, voice, write_wav
 
+from maskspeech.audio import resample
+from maskspeech.server.app import LARGEST_MESSAGE_BYTES
 from maskspeech.simulation.masks import NAMED_CURVES
 from maskspeech.simulation.wearing import wear
 
@@ -120,3 +122,30 @@ def test_two_recordings_are_compared(page, files, tmp_path):
     page.get_by_role("button", name="Compare").click()
     expect(page.locator("#conclusion")).to_have_text("cloth.wav loses high frequencies, as behind a mask")
     expect(page.locator("#findings")).to_contain_text("Loss from 4 to 7 kHz: 7.")
+
+
+def test_a_comparison_claims_nothing_that_it_did_not_measure(page, files, tmp_path):
+    page.get_by_label("With no mask").set_input_files(files["clear"])
+    for masked, conclusion in [
+        (
+            write_wav(tmp_path / "silence.wav", np.zeros(RATE)),
+            "cannot be compared: there is too little speech",
+        ),
+        (write_wav(tmp_path / "phone.wav", resample(voice(2), RATE, 8000), 8000), "cannot be measured above"),
+        (write_wav(tmp_path / "same.wav", voice(2)), "shows no clear loss of high frequencies"),
+    ]:
+        page.get_by_label("With the mask").set_input_files(masked)
+        page.get_by_role("button", name="Compare").click()
+        expect(page.locator("#conclusion")).to_contain_text(conclusion)
+        assert "must speak" not in page.inner_text("#findings")
+
+
+def test_a_reference_larger_than_a_message_serves_the_microphone(page, files, tmp_path):
+    studio = np.tile(resample(voice(8), RATE, 96_000)[:, None], 3)
+    reference = write_wav(tmp_path / "studio.wav", studio, 96_000)
+    assert reference.stat().st_size > LARGEST_MESSAGE_BYTES
+    page.set_input_files("#reference-file", reference)
+    page.get_by_role("button", name="Start the microphone").click()
+    expect(page.locator("#live-label")).to_contain_text("0:0")
+    page.set_input_files("#audio-file", files["clear"])
+    expect(page.locator("#error")).to_have_text("clear.wav cannot be judged while the microphone is on.")

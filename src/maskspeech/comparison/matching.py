@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from maskspeech.audio import Recording, Source, find_audio
+from maskspeech.audio.reader import Upload
 from maskspeech.corpus.tables import read_table
 from maskspeech.errors import AudioError, CorpusError, UsageError
 
@@ -18,9 +19,9 @@ _MANIFEST_DEPTH = 3  # mask/speaker/file
 class Job:
     """One clear recording, with its partners."""
 
-    clear: Source
-    masked: Mapping[str, Source]  # by the name of the mask
-    control: Source | None = None
+    clear: Source | Upload
+    masked: Mapping[str, Source | Upload]  # by the name of the mask
+    control: Source | Upload | None = None
     speaker: str | None = None
 
 

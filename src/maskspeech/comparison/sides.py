@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from maskspeech.audio import RATE, Recording, Samples, Source, chunk_batches
+from maskspeech.audio.reader import Upload
 from maskspeech.audio.samples import BLOCK_SAMPLES
 from maskspeech.comparison.bands import Flags, Floats
 from maskspeech.comparison.spectra import HOP_SECONDS, cell_power
@@ -80,7 +81,7 @@ def pieces(start: float, end: float, most_seconds: float = _DECODED_SECONDS) -> 
     return list(pairwise([*starts, round(end * RATE)]))
 
 
-def load_side(source: Source) -> Side:
+def load_side(source: Source | Upload) -> Side:
     recording = Recording(source)
     rate, stated_seconds = recording.header()
     _check_length(recording, stated_seconds or 0)

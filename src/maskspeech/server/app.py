@@ -34,7 +34,7 @@ _DESCRIPTION = """Hear whether a speaker wears a face mask.
 
 The WebSocket at `/v1/stream` takes binary messages of PCM or packets, and the text `close`. It sends JSON: an
 `update` for each second, then the `result`. Its query takes `encoding` (s16, f32 or packets), `rate`,
-`channels`, `calibrate`, `reference`, `threshold` and `prior`."""
+`channels`, `calibrate`, `reference_bytes`, `threshold` and `prior`."""
 
 _log = logging.getLogger(__name__)
 

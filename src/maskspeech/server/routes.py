@@ -1,24 +1,24 @@
 """The HTTP routes under /v1. They are plain functions, which FastAPI runs in threads."""
 
+import io
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, TypeGuard
 
-from fastapi import APIRouter, Depends, File, Form, UploadFile
+from fastapi import APIRouter, Depends, File, Form, Request, UploadFile, params
 from fastapi.security import HTTPBearer
 from joblib.externals.loky import get_reusable_executor
 
-from maskspeech.audio import Recording, Samples
+from maskspeech.audio import Recording
 from maskspeech.audio.reader import Upload
 from maskspeech.detection.decision import Decision
 from maskspeech.detection.detector import judge, prepare_reference
 from maskspeech.detection.reference import parse_span
 from maskspeech.detection.result import Result
-from maskspeech.errors import require_extra
+from maskspeech.errors import UsageError, require_extra
 from maskspeech.model.file import Model
 from maskspeech.server.settings import Settings
 
-_HIGHEST_COMPARE_RATE = 48_000
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     413: {"description": 'Past the limit on size or duration: `{"error": cause}`'},
     422: {"description": 'Bad audio or a wrong call: `{"error": cause}`'},
@@ -30,7 +30,11 @@ def routes(model: Model, settings: Settings) -> APIRouter:
     # The gate checks the token; this dependency only gives the API docs their Authorize button.
     router = APIRouter(prefix="/v1", dependencies=[Depends(HTTPBearer(auto_error=False))])
 
-    @router.post("/detect", responses=_REFUSALS)
+    @router.post(
+        "/detect",
+        responses=_REFUSALS,
+        dependencies=[_only("audio", "reference", "reference_span", "threshold", "prior")],
+    )
     def detect(
         audio: Annotated[UploadFile, File(description="A recording, or packets from `maskspeech encode`.")],
         reference: Annotated[UploadFile | None, File(description="The same speaker with no mask.")] = None,
@@ -43,26 +47,25 @@ def routes(model: Model, settings: Settings) -> APIRouter:
         given = prepare_reference(model, clear, parse_span(reference_span or None))
         return judge(model, _upload(audio, settings.audio_seconds), Decision(threshold, prior), given)
 
-    @router.post("/compare", responses=_REFUSALS)
+    @router.post("/compare", responses=_REFUSALS, dependencies=[_only("clear", "masked", "control")])
     def compare(
         clear: UploadFile, masked: UploadFile, control: Annotated[UploadFile | None, File()] = None
     ) -> dict[str, Any]:
         """What `maskspeech compare --format json` prints. Needs the `analysis` extra."""
         require_extra("analysis", "pocketsphinx", "pystoi", "rapidfuzz")
-        from maskspeech.comparison import run
+        from maskspeech.comparison.listener import make_listener
+        from maskspeech.comparison.matching import Job, Matched
+        from maskspeech.comparison.run import DEFAULT_SNR_DB, compare_matched
 
         files = [clear, masked, *([control] if _chosen(control) else [])]
-        recordings = [Recording(_upload(file, settings.compare_seconds)) for file in files]
+        first, second, *third = (_portable(_upload(file, settings.compare_seconds)) for file in files)
+        matched = Matched([Job(first, {second.name: second}, third[0] if third else None)], {second.name: []})
         # The phone decoder holds Python's lock, which would stall every stream, so it gets a process.
-        result = (
-            get_reusable_executor(1, timeout=600).submit(run.compare, *map(_decoded, recordings)).result()
-        )
-        names = {"clear": recordings[0].name, "masked": recordings[1].name}
-        warnings = [f"{each.name}: {warning}" for each in recordings for warning in each.warnings]
-        pairs = [replace(pair, **names) for pair in result.pairs]
-        return replace(
-            result, mask=names["masked"], pairs=pairs, warnings=warnings + result.warnings
-        ).to_dict()
+        process = get_reusable_executor(1, timeout=600)
+        (result,) = process.submit(
+            compare_matched, matched, make_listener(None, DEFAULT_SNR_DB), (), 1
+        ).result()
+        return result.to_dict()
 
     @router.get("/model")
     def about() -> dict[str, Any]:
@@ -83,6 +86,26 @@ def _upload(file: UploadFile, most_seconds: float) -> Upload:
     return Upload(file.filename or "the upload", file.file, most_seconds)
 
 
-def _decoded(recording: Recording) -> tuple[Samples, int]:
-    rate = min(recording.header()[0], _HIGHEST_COMPARE_RATE)
-    return recording.read(rate), rate
+def _portable(upload: Upload) -> Upload:
+    """A copy that can go to another process. Bad or long audio is refused here, before it waits its turn."""
+    for _ in Recording(upload).blocks():
+        pass
+    upload.file.seek(0)
+    return replace(upload, file=io.BytesIO(upload.file.read()))
+
+
+def _only(*fields: str) -> params.Depends:
+    """A misspelt reference or threshold would otherwise change the verdict in silence."""
+
+    async def check(request: Request) -> None:
+        given = [name for name, _ in (await request.form()).multi_items()]
+        takes = f"the form's fields are {', '.join(fields)}"
+        if request.query_params:
+            raise UsageError(f"the URL takes no query; {takes}")
+        for name in given:
+            if name not in fields:
+                raise UsageError(f"there is no field {name!r}; {takes}")
+            if given.count(name) > 1:
+                raise UsageError(f"{name} is given more than once; send a request for each")
+
+    return params.Depends(check)

@@ -1,7 +1,6 @@
 """What one WebSocket's bytes mean. Everything here computes, and so runs in a thread."""
 
-import io
-from typing import Annotated, Literal
+from typing import Annotated, BinaryIO, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -12,6 +11,7 @@ from maskspeech.detection.detector import prepare_reference
 from maskspeech.detection.link.receiver import Receiver
 from maskspeech.detection.result import Result, Update
 from maskspeech.detection.stream import NAME, Meter, Stream
+from maskspeech.errors import AudioError
 from maskspeech.model.file import Model
 from maskspeech.server.settings import Settings
 
@@ -25,7 +25,7 @@ class Query(BaseModel):
     rate: Annotated[int, Field(ge=LOWEST_RATE, le=HIGHEST_RATE)] = 16_000
     channels: Annotated[int, Field(ge=1, le=MOST_ARRAY_CHANNELS)] = 1
     calibrate: Annotated[int, Field(ge=0, le=LONGEST_REFERENCE_SECONDS)] = 0
-    reference: bool = False  # the first binary message is an audio file
+    reference_bytes: Annotated[int, Field(ge=0)] = 0  # the first bytes are an audio file of this size
     threshold: float = 0.5
     prior: float = 0.5
 
@@ -42,32 +42,40 @@ class PcmSession:
 
 
 class PacketSession:
-    def __init__(self, receiver: Receiver, meter: Meter) -> None:
+    def __init__(self, receiver: Receiver, meter: Meter, reference_seconds: int) -> None:
         self._receiver, self._meter = receiver, meter
+        self._awaited = set(range(reference_seconds))
 
     def feed(self, data: bytes) -> list[Update]:
         # A message holds whole packets, so a damaged length cannot hold back the next message's.
         seconds = self._receiver.feed(data, final=True)
-        return [self._meter.update(self._receiver.heard(), second) for second in seconds]
+        self._awaited.difference_update(seconds)
+        return list(map(self._update, seconds))
 
     def close(self) -> Result:
         return self._meter.result(self._receiver.heard())
+
+    def _update(self, second: int) -> Update:
+        try:
+            return self._meter.update(self._receiver.heard(), second)
+        except AudioError:  # the reference has no speech
+            if not self._awaited:
+                raise
+            return Update(second + 1.0, "reference", None)  # but its packets may only be late
 
 
 Session = PcmSession | PacketSession
 
 
-def open_session(model: Model, settings: Settings, query: Query, reference: bytes | None) -> Session:
-    upload = (
-        None
-        if reference is None
-        else Upload("the reference", io.BytesIO(reference), LONGEST_REFERENCE_SECONDS)
-    )
+def open_session(model: Model, settings: Settings, query: Query, reference: BinaryIO | None) -> Session:
+    upload = None if reference is None else Upload("the reference", reference, LONGEST_REFERENCE_SECONDS)
     given = prepare_reference(model, upload, (0, query.calibrate) if query.calibrate else None)
     decision = Decision(query.threshold, query.prior)
     if query.encoding == "packets":
         return PacketSession(
-            Receiver(model, NAME, settings.stream_seconds), Meter(model.scorer, decision, given)
+            Receiver(model, NAME, settings.stream_seconds),
+            Meter(model.scorer, decision, given),
+            query.calibrate,
         )
     stream = Stream(model.scorer, query.rate, decision, given, settings.stream_seconds)
     return PcmSession(stream, PcmParser(NAME, query.encoding, query.channels))

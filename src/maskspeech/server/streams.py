@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
+from tempfile import SpooledTemporaryFile
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 _DONE, _BAD_DATA, _TOO_BIG, _TRY_AGAIN = 1000, 1003, 1009, 1013
 _REASON_BYTES = 120  # the most that a close frame holds
+_REFERENCE_BYTES_IN_MEMORY = 1 << 20  # as for uploads
 _THREADS = 4  # their own, so that no upload keeps a stream waiting
 
 
@@ -55,8 +57,7 @@ class Streams:
 
     async def _converse(self, socket: WebSocket) -> None:
         query = Query.model_validate(dict(socket.query_params))
-        reference = (await self._next(socket) or b"") if query.reference else None
-        session = await self._computed(open_session, self._model, self._settings, query, reference)
+        session = await self._opened(socket, query)
         try:
             while (data := await self._next(socket)) is not None:
                 for update in await self._computed(session.feed, data):
@@ -67,6 +68,20 @@ class Streams:
             raise
         await self._send_result(socket, session)
         await socket.close(_DONE)
+
+    async def _opened(self, socket: WebSocket, query: Query) -> Session:
+        size = query.reference_bytes
+        if size > self._settings.upload_mb * 1e6:
+            raise TooLongError(f"the reference is larger than the limit of {self._settings.upload_mb:g} MB")
+        with SpooledTemporaryFile(_REFERENCE_BYTES_IN_MEMORY) as file:
+            while file.tell() < size:
+                data = await self._next(socket)
+                if data is None or file.tell() + len(data) > size:
+                    raise UsageError(f"send the reference first, in messages that add up to its {size} bytes")
+                await self._computed(file.write, data)
+            return await self._computed(
+                open_session, self._model, self._settings, query, file if size else None
+            )
 
     async def _next(self, socket: WebSocket) -> bytes | None:
         """None once the client says `close`."""

@@ -1,5 +1,6 @@
 // The server's routes.
 
+const MESSAGE_BYTES = 1 << 20;
 let token = "";
 let largestUploadMb = Infinity;
 
@@ -41,8 +42,10 @@ export async function upload(route, files) {
 
 /** Resolves once 16-bit PCM can be sent. `finished` gives the result, the refusal, or both. */
 export async function openStream(rate, reference, onUpdate) {
-  const url = new URL(`v1/stream?rate=${rate}&reference=${Boolean(reference)}`, location.href.replace(/^http/, "ws"));
-  const referenceBytes = await reference?.arrayBuffer();
+  if (reference?.size === 0) throw new Refusal(422, `${reference.name} is empty`);
+  const referenceBytes = (await reference?.arrayBuffer()) ?? new ArrayBuffer(0);
+  const route = `v1/stream?rate=${rate}&reference_bytes=${referenceBytes.byteLength}`;
+  const url = new URL(route, location.href.replace(/^http/, "ws"));
   const socket = new WebSocket(url, token ? ["bearer", token] : []);
   const outcome = {};
   socket.onmessage = ({ data }) => {
@@ -57,6 +60,6 @@ export async function openStream(rate, reference, onUpdate) {
   });
   await Promise.race([new Promise((resolve) => (socket.onopen = resolve)), finished]);
   const send = (data) => socket.readyState === WebSocket.OPEN && socket.send(data);
-  if (referenceBytes) send(referenceBytes);
+  for (let at = 0; at < referenceBytes.byteLength; at += MESSAGE_BYTES) send(referenceBytes.slice(at, at + MESSAGE_BYTES));
   return { send, finished };
 }

@@ -28,7 +28,10 @@ async function task(status, work) {
 }
 
 function judge(file) {
-  if (microphoneInUse) return;
+  if (microphoneInUse) {
+    byId("error").textContent = `${file.name} cannot be judged while the microphone is on.`;
+    return;
+  }
   recording = file;
   hideResult();
   task(`Judging ${file.name}…`, async (isLatest) => {
@@ -41,7 +44,7 @@ function setReference(file) {
   reference = file;
   byId("reference-name").textContent = file ? file.name : referenceHint;
   byId("forget-reference").hidden = !file;
-  if (recording) judge(recording);
+  if (recording && !microphoneInUse) judge(recording);
 }
 
 async function withMicrophone(use) {
