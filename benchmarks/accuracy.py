@@ -1,138 +1,143 @@
-"""The bundled model's accuracy on speakers and masks that it never met.
+"""Accuracy on speakers, masks and channels that a model never met. All masks are simulated.
 
-Usage: python benchmarks/accuracy.py DATA [MODEL]
+Usage: python benchmarks/accuracy.py DATA [--development] [--jobs N] [MODEL...]
 
-The masks are the measured curves in DATA/mask-attenuation-db.csv, scaled to a depth of 3 to 10 dB;
-training draws only from the simulator's random family. Levels vary, and no channel is added.
+The models hear the same audio. Choose between designs with --development, on models trained from
+recipes/development.toml; the test speakers choose nothing.
 """
 
-import csv
+import argparse
 import sys
-from collections import defaultdict
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from held_out import figures, outcomes
+from held_out.conditions import NO_CHANNEL
+from held_out.masks import measured_curves
+from held_out.speakers import speakers
+from held_out.takes import takes
+from joblib import Parallel, delayed
 
-import maskspeech
 from maskspeech.audio import RATE, read
-from maskspeech.corpus.load import load_corpus
-from maskspeech.evaluation import metrics
-from maskspeech.evaluation.intervals import uar_interval
+from maskspeech.evaluation.intervals import difference_interval
 from maskspeech.model.file import load_model
-from maskspeech.simulation.channels import rms
-from maskspeech.simulation.curves import FLAT, Curve
-from maskspeech.simulation.wearing import wear
 
-SPEAKERS = {"german": 10, "english-long": 10, "english-phones": 20}
-CLIPS_PER_SPEAKER, TIMELINES = 52, 100
-CLIP, REFERENCE = 5 * RATE, 10 * RATE
-SHORTEST_TURN_SECONDS = 5
+KINDS = ("blind", "referenced")
 
 
-def held_out_speakers(data, heard):
-    """Speaker → (folder, all their files joined)."""
-    speakers = {}
-    for folder, count in SPEAKERS.items():
-        files = defaultdict(list)
-        for item in load_corpus(data / folder).items:
-            if item.speaker not in heard:
-                files[item.speaker].append(item.path)
-        chosen = sorted(files, key=lambda name: (len(name), name))[:count]
-        if len(chosen) < count:
-            sys.exit(f"the model has heard too many speakers of {folder}")
-        speakers |= {name: (folder, np.concatenate([read(path) for path in files[name]])) for name in chosen}
-    return speakers
+def judged(speaker, data, paths, seed):
+    """(model's number, condition, family, verdicts, segments) for each take and model."""
+    scorers = [load_model(path).scorer for path in paths]
+    ambiences = [read(path) for path in sorted((data / "noise").glob("*.ogg"))]
+    found = []
+    for take in takes(speaker, measured_curves(data), ambiences, np.random.default_rng(seed)):
+        for number, scorer in enumerate(scorers):
+            heard = outcomes.heard_versions(scorer, take)
+            verdicts, segments = list(outcomes.clip_verdicts(scorer, take, heard)), []
+            if "timeline" in heard:
+                verdicts += outcomes.timeline_verdicts(scorer, take, heard)
+                segments.append(outcomes.segment_counts(scorer, take, heard))
+            found.append((number, take.condition, take.family, verdicts, segments))
+    return found
 
 
-def measured_masks(data):
-    header, *rows = csv.reader((data / "mask-attenuation-db.csv").read_text().splitlines())
-    return [Curve(np.array(header[1:], float), np.array(row[1:], float)) for row in rows]
+def table(header, rows):
+    for cells in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(cells) + " |")
+    print()
 
 
-def draw_mask(masks, rng):
-    return masks[rng.integers(len(masks))].with_depth(rng.uniform(3, 10))
-
-
-def recorded(samples, rng):
-    """At a random level, in 16 bits."""
-    gain = min(10 ** (rng.uniform(-38, -20) / 20) / rms(samples), 0.99 / np.abs(samples).max())
-    return np.round(samples * gain * 32767).astype(np.int16), RATE
-
-
-def clip_outcomes(detector, speech, masks, rng):
-    """(masked, blind result, referenced result) for each clip, whose reference is what follows it."""
-    for number in range(CLIPS_PER_SPEAKER):
-        rolled = np.roll(speech, -rng.integers(len(speech)))
-        masked = number % 2 == 1
-        clip = recorded(wear(rolled[:CLIP], draw_mask(masks, rng) if masked else FLAT), rng)
-        reference = recorded(wear(rolled[CLIP : CLIP + REFERENCE], FLAT), rng)
-        yield masked, detector.detect(clip), detector.detect(clip, reference=reference)
-
-
-def timeline_outcomes(detector, speech, masks, rng):
-    """(masked, p_mask) for each second of speech after the reference."""
-    seconds = min(60, len(speech) // RATE)
-    speech = np.roll(speech, -rng.integers(len(speech)))[: seconds * RATE]
-    count = rng.integers(4)
-    while True:
-        switches = np.sort(rng.uniform(10, seconds - SHORTEST_TURN_SECONDS, count))
-        if all(later - earlier >= SHORTEST_TURN_SECONDS for earlier, later in pairwise(switches)):
-            break
-    masked = np.searchsorted(switches, np.arange(len(speech)) / RATE) % 2 == 1
-    audio = recorded(np.where(masked, wear(speech, draw_mask(masks, rng)), wear(speech, FLAT)), rng)
-    segments = detector.detect(audio, reference_span=(0, 10)).segments
-    # Speech is told by level here, not by the detector's own gate.
-    levels = speech.reshape(seconds, RATE).std(axis=1)
-    for second in range(10, seconds):
-        if levels[second] > 0.05 * np.percentile(levels, 90):
-            p_mask = next(segment.p_mask for segment in segments if segment.end > second + 0.5)
-            yield masked[second * RATE + RATE // 2], p_mask
-
-
-def report(title, rows):
-    """`rows` are (folder, speaker, masked, p_mask). No speech found counts as wrong."""
-    folders, speakers, masked, p_mask = (np.array(column) for column in zip(*rows, strict=True))
-    p_mask = p_mask.astype(float)
-    spoken = ~np.isnan(p_mask)
-    says_mask = np.where(spoken, p_mask >= 0.5, ~masked)
-    counts = metrics.confusion_by_group(masked, says_mask, speakers)
-    low, high = uar_interval(counts)
-    clear, mask = metrics.recalls(counts.sum(axis=0))
-    folder_counts = zip(
-        np.unique(folders), metrics.confusion_by_group(masked, says_mask, folders), strict=True
+def headlines(own):
+    blind, referenced, timeline = (
+        own.verdicts[NO_CHANNEL, *key]
+        for key in (("blind", 5), ("referenced", 5), ("referenced", "timeline"))
     )
-    by_folder = ", ".join(f"{name} {100 * metrics.uar(own):.1f}" for name, own in folder_counts)
-    print(
-        f"{title}: UAR {50 * (clear + mask):.1f} % ({100 * low:.1f} to {100 * high:.1f}), n {len(rows)}, "
-        f"false alarms {100 * (1 - clear):.1f} %, misses {100 * (1 - mask):.1f} %, "
-        f"calibration error {metrics.calibration_error(masked[spoken], p_mask[spoken]):.3f}; {by_folder}"
+    cells = {}
+    for name, verdicts in (("Blind", blind), ("Referenced", referenced), ("Timeline", timeline)):
+        clear, masked = ([v for v in verdicts if v[1].masked == worn] for worn in (False, True))
+        decided = [v for v in verdicts if v[1].label in ("clear", "mask")]
+        cells |= {
+            f"{name}: UAR": figures.uar(verdicts),
+            f"{name}: false alarms": figures.share(clear, lambda v: v.p_mask is None or v.p_mask >= 0.5),
+            f"{name}: misses": figures.share(masked, lambda v: v.p_mask is None or v.p_mask < 0.5),
+            f"{name}: uncertain": figures.share(verdicts, lambda v: v.label == "uncertain"),
+            f"{name}: right when decided": figures.share(decided, lambda v: (v.label == "mask") == v.masked),
+            f"{name}: calibration error": figures.calibration_error(verdicts),
+        }
+    return cells | {
+        "False mask segments per 10 min": figures.false_segments(own.segments[NO_CHANNEL]),
+        "Masked stretches of 10 s found": figures.stretches_found(own.segments[NO_CHANNEL]),
+        **{
+            f"Labelled mask: {name}": figures.share(verdicts, lambda v: v.label == "mask")
+            for name, verdicts in own.decoys.items()
+        },
+    }
+
+
+def details(own):
+    rows = [
+        NO_CHANNEL,
+        *sorted(set(own.segments) - {NO_CHANNEL}, key=lambda row: (row.endswith("alone"), row)),
+    ]
+    lengths = (*outcomes.CLIP_SECONDS, "timeline")
+    for kind in KINDS:
+        table(
+            [kind, *(f"{length} s" for length in lengths[:-1]), "timeline", "calibration error, 5 s"],
+            [
+                [
+                    row,
+                    *(figures.uar(own.verdicts[row, kind, length]) for length in lengths),
+                    figures.calibration_error(own.verdicts[row, kind, 5]),
+                ]
+                for row in rows
+            ],
+        )
+    table(
+        ["referenced", "false mask segments per 10 min", "masked stretches found"],
+        [
+            [row, figures.false_segments(own.segments[row]), figures.stretches_found(own.segments[row])]
+            for row in rows
+        ],
     )
 
 
-def main(data, model=None):
-    detector, masks, rng = maskspeech.load(model), measured_masks(data), np.random.default_rng(0)
-    speakers = held_out_speakers(data, set(load_model(model).speakers))
-    minutes = sum(len(speech) for _, speech in speakers.values()) / RATE / 60
-    print(f"{len(speakers)} speakers, {minutes:.1f} distinct minutes; all masks are simulated")
-    clips = [
-        (folder, name, *outcome)
-        for name, (folder, speech) in speakers.items()
-        for outcome in clip_outcomes(detector, speech, masks, rng)
-    ]
-    for title, column in (("5-s clips, blind", 3), ("5-s clips, 10-s reference", 4)):
-        report(title, [(*clip[:3], clip[column].p_mask) for clip in clips])
-        right = [clip[column].label == ("clear", "mask")[clip[2]] for clip in clips]
-        decided = [clip[column].label in ("clear", "mask") for clip in clips]
-        print(f"  undecided {1 - np.mean(decided):.1%}; right when decided {sum(right) / sum(decided):.1%}")
-    long = [(name, folder, speech) for name, (folder, speech) in speakers.items() if len(speech) >= 40 * RATE]
-    seconds = [
-        (folder, name, *outcome)
-        for name, folder, speech in (long[number % len(long)] for number in range(TIMELINES))
-        for outcome in timeline_outcomes(detector, speech, masks, rng)
-    ]
-    report(f"{TIMELINES} timelines of {len(long)} speakers, by the second", seconds)
+def report(names, results):
+    columns = [headlines(own) for own in results]
+    table(["5-s clips, no channel", *names], [[row, *(each[row] for each in columns)] for row in columns[0]])
+    for name, own in zip(names[1:], results[1:], strict=True):
+        for key in (("blind", 5), ("referenced", 5), ("referenced", "timeline")):
+            low, high = difference_interval(
+                *(figures.confusions(each.verdicts[NO_CHANNEL, *key]) for each in (results[0], own))
+            )
+            print(f"{names[0]} minus {name}, {key}: {figures.percent((low + high) / 2, (low, high))}")
+    for name, own in zip(names, results, strict=True):
+        print(f"\n{name}\n")
+        details(own)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("models", nargs="*", default=[None])
+    parser.add_argument("--development", action="store_true")
+    parser.add_argument("--jobs", type=int, default=-1)
+    options = parser.parse_intermixed_args()
+    people = speakers(options.data, options.development)
+    for model in map(load_model, options.models):
+        if met := {speaker.name for speaker in people} & set(model.speakers):
+            sys.exit(f"{model.name} has heard {len(met)} of these speakers")
+    minutes = sum(len(speaker.speech) for speaker in people) / RATE / 60
+    print(f"{len(people)} speakers, {minutes:.1f} distinct minutes. All masks are simulated.\n")
+    work = (
+        delayed(judged)(speaker, options.data, options.models, (int(options.development), number))
+        for number, speaker in enumerate(people)
+    )
+    results = [figures.Outcomes() for _ in options.models]
+    for speaker, found in zip(people, Parallel(options.jobs, return_as="generator")(work), strict=True):
+        for number, *outcome in found:
+            results[number].add(speaker, *outcome)
+    report([Path(path or "bundled").stem for path in options.models], results)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *sys.argv[2:])
+    main()

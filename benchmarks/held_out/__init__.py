@@ -1,0 +1,1 @@
+"""Speakers, masks and channels that no training meets, for `accuracy.py`."""
