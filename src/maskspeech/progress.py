@@ -32,3 +32,13 @@ def track(steps: Iterable[T], description: str, total: int | None) -> Iterator[T
         for step in steps:
             yield step
             advance(1)
+
+
+def duration_text(seconds: float) -> str:
+    """
+    >>> duration_text(20), duration_text(3000), duration_text(20_000), duration_text(1e6)
+    ('1 min', '50 min', '6 h', '12 days')
+    """
+    if seconds < 2 * 3600:
+        return f"{max(1, seconds / 60):.0f} min"
+    return f"{seconds / 3600:.0f} h" if seconds < 2 * 86_400 else f"{seconds / 86_400:.0f} days"

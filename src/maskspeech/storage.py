@@ -7,6 +7,8 @@ from pathlib import Path
 
 from maskspeech.errors import MaskSpeechError, UsageError
 
+SCRATCH_PATTERN = ".*.partial"
+
 
 def check_writable(path: Path) -> None:
     """Make the folder of `path`, so that long work does not end at an output that cannot exist."""
@@ -22,7 +24,7 @@ def check_writable(path: Path) -> None:
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which replaces `path` only if the block ends without an error."""
     check_writable(path)
-    scratch = path.with_name(f".{os.urandom(8).hex()}.partial")
+    scratch = path.with_name(SCRATCH_PATTERN.replace("*", os.urandom(8).hex()))
     try:
         yield scratch
         scratch.replace(path)

@@ -3,15 +3,25 @@
 import json
 import logging
 import sys
-from dataclasses import asdict
+from collections.abc import Iterable
+from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from maskspeech import progress
+from maskspeech.cli.batch_options import DEFAULT_TIMEOUT_SECONDS, FilesFrom, Jobs, Scheduler, Timeout
 from maskspeech.errors import UsageError, require_extra
 from maskspeech.storage import check_writable
+
+if TYPE_CHECKING:
+    from maskspeech.archive.job import Outcome
+    from maskspeech.archive.listing import Entry
+    from maskspeech.detection.formats import Format
+
+    Outcomes = Iterable[tuple[Entry, Outcome]]
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 
@@ -19,7 +29,9 @@ _log = logging.getLogger(__name__)
 
 
 def detect(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Recordings, videos or folders.")],
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="PATH...", help="Recordings, videos or folders.")
+    ] = None,
     model: Annotated[str | None, typer.Option(help="A model file. Default: the bundled model.")] = None,
     reference: Annotated[
         str | None,
@@ -29,61 +41,100 @@ def detect(
         str | None, typer.Option(metavar="START:END", help="Seconds of each recording known to have no mask.")
     ] = None,
     output_format: Annotated[
-        Literal["text", "json", "csv", "audacity", "textgrid", "rttm", "vtt"],
-        typer.Option("--format", case_sensitive=False, help="What to print."),
-    ] = "text",
+        Literal["text", "json", "csv", "audacity", "textgrid", "rttm", "vtt"] | None,
+        typer.Option(
+            "--format", case_sensitive=False, help="What to print. Default: text; with -o, nothing."
+        ),
+    ] = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE.png", help="Draw the spectrogram and the probability.")
     ] = None,
     threshold: Annotated[float, typer.Option(help="The p_mask at which labels turn.")] = 0.5,
     prior: Annotated[float, typer.Option(help="The share of masked speech that you expect.")] = 0.5,
-    jobs: Annotated[int, typer.Option(min=1, help="Recordings to work on at once.")] = 1,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "-o", "--output", metavar="DIR", help="Keep the results here; a rerun skips what is done."
+        ),
+    ] = None,
+    files_from: FilesFrom = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    timeout: Timeout = DEFAULT_TIMEOUT_SECONDS,
 ) -> None:
     """Find where in a recording the speaker wears a mask.
 
     Example: `maskspeech detect talk.m4a --reference-span 0:10`
+
+    For an archive: `maskspeech detect recordings/ -o results/`
     """
+    from maskspeech.archive.detection import DetectionJob
+    from maskspeech.archive.dispatch import Resources, in_order
+    from maskspeech.archive.listing import given_paths, list_entries
+    from maskspeech.archive.run import completed_archive
     from maskspeech.cli import timeline
-    from maskspeech.detection.batch import Batch, Failure, expand
     from maskspeech.detection.decision import Decision
-    from maskspeech.detection.detector import prepare_reference
     from maskspeech.detection.formats import Format, format_for
     from maskspeech.detection.reference import parse_span
-    from maskspeech.model.file import load_model
 
     decision, span = Decision(threshold, prior), parse_span(reference_span)
-    files = expand(paths)
-    names = [file for file in files if isinstance(file, str)]
-    chosen = Format(timeline.render) if output_format == "text" else format_for(output_format, names)
-    if len(files) > 1 and not chosen.holds_many:
-        raise UsageError(
-            f"--format {output_format} holds one recording, not {len(files)}; use json, csv or rttm"
-        )
+    resources = Resources(jobs, scheduler, timeout)
+    entries = list_entries(given_paths(paths, files_from))
+    name, names = output_format or "text", [entry.name for entry in entries if not entry.error]
+    chosen = Format(timeline.render) if name == "text" else format_for(name, names)
+    if len(entries) > 1 and not chosen.holds_many:
+        raise UsageError(f"--format {name} holds one recording, not {len(entries)}; use json, csv or rttm")
     if plot:
-        _check_plot(plot, len(files))
-    loaded = load_model(model)
-    batch = Batch(loaded, decision, prepare_reference(loaded, reference, span))
+        _check_plot(plot, len(entries))
+    job = DetectionJob.of(model, decision, reference, span)
 
-    scored = 0
-    for outcome in progress.track(batch.run(files, jobs), "Recordings", len(files)):
-        if isinstance(outcome, Failure):
-            _log.error("%s", outcome.error)
-            if output_format == "json":
-                print(json.dumps(asdict(outcome)), flush=True)
+    show = partial(_show, chosen, name == "json", plot, threshold)
+    if output is None:
+        with closing(in_order(job, entries, resources)) as outcomes:
+            tracked = progress.track(outcomes, "Recordings", len(entries))
+            failed = show(_with_errors_logged(zip(entries, tracked, strict=True)))
+    else:
+        with completed_archive(job, entries, output, resources) as archive:
+            failed = len(archive.errors)
+            if output_format or plot:
+                show((entry, outcome) for entry, outcome in archive.outcomes() if outcome)
+    if failed < len(entries) and name == "text":
+        timeline.note_limits(job.model.load())
+    if failed:
+        raise typer.Exit(1)
+
+
+def _with_errors_logged(outcomes: "Outcomes") -> "Outcomes":
+    for entry, outcome in outcomes:
+        if "error" in outcome:
+            _log.error("%s", outcome["error"])
+        yield entry, outcome
+
+
+def _show(
+    chosen: "Format", prints_errors: bool, plot: Path | None, threshold: float, outcomes: "Outcomes"
+) -> int:
+    """Returns the number of failures."""
+    from maskspeech.archive.detection import result_of
+
+    header, failed = chosen.header, 0
+    for entry, outcome in outcomes:
+        if "error" in outcome:
+            failed += 1
+            if prints_errors:
+                print(json.dumps({"file": entry.name, **outcome}), flush=True)
             continue
-        typer.echo(("" if scored else chosen.header) + chosen.render(outcome), sys.stdout, nl=False)
-        scored += 1
-        for warning in outcome.warnings:
-            _log.warning("%s: %s", outcome.file, warning)
-        if plot and outcome.file:
+        result = result_of(entry.name, outcome)
+        typer.echo(header + chosen.render(result), sys.stdout, nl=False)
+        header = ""
+        for warning in result.warnings:
+            _log.warning("%s: %s", entry.name, warning)
+        if plot:
             from maskspeech.audio import Recording
             from maskspeech.report.timeline import plot_timeline
 
-            plot_timeline(outcome, Recording(outcome.file), threshold, plot)
-    if scored and output_format == "text":
-        timeline.note_limits(loaded)
-    if scored < len(files):
-        raise typer.Exit(1)
+            plot_timeline(result, Recording(entry.name), threshold, plot)
+    return failed
 
 
 def _check_plot(path: Path, recordings: int) -> None:

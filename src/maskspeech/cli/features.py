@@ -1,39 +1,70 @@
-"""`maskspeech features`: recordings → a table of frames."""
+"""`maskspeech features`: recordings → tables of frames."""
 
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+from maskspeech.cli.batch_options import DEFAULT_TIMEOUT_SECONDS, FilesFrom, Jobs, Scheduler, Timeout
+from maskspeech.errors import UsageError
+
 
 def features(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Recordings, or folders of them.")],
     name: Annotated[
         str, typer.Option("--features", metavar="NAME", help="The feature set, such as compare130 or phones.")
     ],
     output: Annotated[
-        Path,
+        str,
         typer.Option(
             "-o",
             "--output",
-            metavar="FILE",
-            help="A .csv, .parquet, .npz or .arff file; for phones, .csv or .TextGrid.",
+            metavar="FILE|DIR",
+            help="A .csv, .parquet, .npz or .arff file; for phones, .csv or .TextGrid. "
+            "A folder gets a table for each recording, and a rerun skips what is done.",
         ),
     ],
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="PATH...", help="Recordings, or folders of them.")
+    ] = None,
     model: Annotated[
-        Path | None,
+        str | None,
         typer.Option("--model", metavar="MODEL", help="The model whose boaw, audeep or backbone to use."),
     ] = None,
+    table_format: Annotated[
+        Literal["csv", "parquet", "npz", "arff", "textgrid"] | None,
+        typer.Option("--format", case_sensitive=False, help="Of the tables in a folder. Default: csv."),
+    ] = None,
+    files_from: FilesFrom = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    timeout: Timeout = DEFAULT_TIMEOUT_SECONDS,
 ) -> None:
     """Write a feature set as a table: a row for each frame, with its file, chunk and time.
 
     Example: `maskspeech features interviews/ --features compare130 -o frames.parquet`
-    """
-    from maskspeech.features.export import export_features
-    from maskspeech.features.sets import feature_set
-    from maskspeech.model.file import load_model
-    from maskspeech.model.fitted_features import fitted_features
 
-    chosen = fitted_features(load_model(model), name) if model else feature_set(name)
-    if export_features(paths, chosen, output):
+    For an archive: `maskspeech features recordings/ --features compare130 -o frames/`
+    """
+    from maskspeech.archive.dispatch import Resources
+    from maskspeech.archive.extraction import ExtractionJob, chosen_features
+    from maskspeech.archive.job import ModelFile
+    from maskspeech.archive.listing import given_paths, list_entries
+    from maskspeech.archive.run import completed_archive
+    from maskspeech.features.export import export_features
+
+    given, target = given_paths(paths, files_from), Path(output)
+    if output.endswith(("/", os.sep)) or target.is_dir() or not target.suffix:
+        resources = Resources(jobs, scheduler, timeout)
+        job = ExtractionJob.of(name, model, table_format or "csv", target)
+        with completed_archive(job, list_entries(given), target, resources) as archive:
+            failed = bool(archive.errors)
+    elif table_format or scheduler is not None or (jobs or 1) > 1 or timeout != DEFAULT_TIMEOUT_SECONDS:
+        raise UsageError(
+            f"--format, --jobs, --scheduler and --timeout need a folder for -o, and {output} names one table"
+        )
+    else:
+        chosen = chosen_features(name, ModelFile.of(model) if model else None)
+        failed = bool(export_features(given, chosen, target))
+    if failed:
         raise typer.Exit(1)

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from maskspeech.cli.batch_options import Scheduler
+
 _log = logging.getLogger(__name__)
 
 
@@ -23,6 +25,7 @@ def reproduce(
     ] = "small",
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes the split and the trials.")] = 0,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    scheduler: Scheduler = None,
 ) -> None:
     """Run a paper's experiments on a corpus, and set the published figures beside the results.
 
@@ -33,7 +36,7 @@ def reproduce(
     from maskspeech.report.tables import Table
     from maskspeech.report.terminal import tables_text
 
-    results, study = registry.reproduce(experiment, corpora, output, scale, seed, device)
+    results, study = registry.reproduce(experiment, corpora, output, scale, seed, device, scheduler)
     tables = [sheet.table(study.corpus.simulated) for sheet in results.sheets]
     warnings = Table("Keep in mind", (), [(f"- {warning}",) for warning in warnings_of(results, study)])
     print(tables_text([*tables, warnings]))

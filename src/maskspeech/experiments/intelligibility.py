@@ -60,6 +60,21 @@ _Json = dict[str, Any]
 
 
 def run(study: Study) -> Results:
+    [(result, n_unpaired)] = study.run_all([_compared])
+    confusions = result["confusions"]
+    warnings = [
+        "the paper has no control, so its rate includes whatever its decoder hears differently between any "
+        "two recordings; ours comes from another decoder, so the two rates do not measure the same thing",
+        *([f"{n_unpaired:,} recordings have no partner and are left out"] if n_unpaired else []),
+        *result["warnings"],
+        *result["failures"],
+    ]
+    sheets = [_totals(confusions), _leading(confusions), _table_3(confusions), _objective(result)]
+    return Results("Intelligibility behind a mask", _SOURCE, sheets, warnings)
+
+
+def _compared(study: Study) -> tuple[_Json, int]:
+    """The comparison of the corpus's pairs, and the number of recordings that have no partner."""
     pairs, n_unpaired = _pairs(study.corpus)
 
     def measure() -> Arrays:
@@ -73,17 +88,7 @@ def run(study: Study) -> Results:
         return {"result": np.frombuffer(json.dumps(result.to_dict()).encode(), np.uint8)}
 
     key = digest(items_digest([item for pair in pairs for item in pair]), version("maskspeech"))
-    result = json.loads(study.measured("intelligibility", key, measure)["result"].tobytes())
-    confusions = result["confusions"]
-    warnings = [
-        "the paper has no control, so its rate includes whatever its decoder hears differently between any "
-        "two recordings; ours comes from another decoder, so the two rates do not measure the same thing",
-        *([f"{n_unpaired:,} recordings have no partner and are left out"] if n_unpaired else []),
-        *result["warnings"],
-        *result["failures"],
-    ]
-    sheets = [_totals(confusions), _leading(confusions), _table_3(confusions), _objective(result)]
-    return Results("Intelligibility behind a mask", _SOURCE, sheets, warnings)
+    return json.loads(study.measured("intelligibility", key, measure)["result"].tobytes()), n_unpaired
 
 
 def _pairs(corpus: Corpus) -> tuple[list[tuple[Item, Item]], int]:

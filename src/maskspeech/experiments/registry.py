@@ -1,9 +1,11 @@
 """The experiments by name. Each is a module with a function `run(study) -> Results`."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 
+from maskspeech.archive.cluster import cluster_workers
 from maskspeech.corpus.load import load_corpora
 from maskspeech.errors import UsageError
 from maskspeech.experiments.results import PAGE, Results, write_results
@@ -20,7 +22,13 @@ _EXPERIMENTS = {
 
 
 def reproduce(
-    name: str, paths: Sequence[Path], folder: Path, scale: Scale, seed: int, device: str
+    name: str,
+    paths: Sequence[Path],
+    folder: Path,
+    scale: Scale,
+    seed: int,
+    device: str,
+    scheduler: str | None = None,
 ) -> tuple[Results, Study]:
     """Runs what `folder` does not hold yet, and writes the tables there."""
     if name.lower() not in _EXPERIMENTS:
@@ -28,8 +36,9 @@ def reproduce(
     require_reports()
     if folder.is_file():
         raise UsageError(f"{folder} is a file; give a folder for the results")
-    study = Study(tuple(paths), load_corpora(paths), folder, scale, seed, device)
-    check_writable(folder / PAGE)
-    results = import_module(_EXPERIMENTS[name.lower()]).run(study)
+    with nullcontext() if scheduler is None else cluster_workers(scheduler) as cluster:
+        study = Study(tuple(paths), load_corpora(paths), folder, scale, seed, device, cluster)
+        check_writable(folder / PAGE)
+        results = import_module(_EXPERIMENTS[name.lower()]).run(study)
     write_results(results, study)
     return results, study

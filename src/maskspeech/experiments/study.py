@@ -2,21 +2,25 @@
 
 import glob
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
+from maskspeech.archive.calls import call_all
+from maskspeech.archive.cluster import SAME_PATHS
+from maskspeech.archive.workers import Workers
 from maskspeech.corpus.items import Corpus
 from maskspeech.corpus.splits import Roles
-from maskspeech.errors import ModelError
+from maskspeech.errors import MaskSpeechError, ModelError
 from maskspeech.features.sets import FEATURE_NAMES, feature_set
 from maskspeech.model.file import Model, load_model, save_model
 from maskspeech.training.recipe import Recipe
 from maskspeech.training.resume import Arrays, digest, items_digest, keep, take_up
 from maskspeech.training.train import Options, fit_model
 
+T = TypeVar("T")
 Scale = Literal["small", "paper"]
 
 _KEY_DIGITS = 12
@@ -57,6 +61,17 @@ class Study:
     scale: Scale = "small"
     seed: int = 0
     device: str = "auto"
+    cluster: Workers | None = None
+
+    def run_all(self, calls: Sequence[Callable[["Study"], T]]) -> list[T]:
+        """Each call's result on this study: in turn, or side by side on the cluster.
+
+        No two calls may train the same trial, and each must be one that can be pickled.
+        """
+        if self.cluster is None:
+            return [call(self) for call in calls]
+        there = replace(self, cluster=None)
+        return call_all(self.cluster, [partial(_on_worker, call, there) for call in calls], "Trials")
 
     def model(self, trial: Trial, corpus: Corpus | None = None) -> Model:
         """Trained, resumed or read back. `corpus` is the trial's own, where that is not the merged one."""
@@ -91,3 +106,10 @@ class Study:
 
     def _path(self, name: str, key: str, suffix: str) -> Path:
         return self.folder / "trials" / f"{name}.{key[:_KEY_DIGITS]}.{suffix}"
+
+
+def _on_worker(call: Callable[[Study], T], study: Study) -> T:
+    for path in (*study.paths, study.folder):
+        if not path.exists():
+            raise MaskSpeechError(f"a worker cannot see {path}; {SAME_PATHS}")
+    return call(study)

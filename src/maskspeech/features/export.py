@@ -12,7 +12,7 @@ from maskspeech.audio import RATE, Recording, chunk_batches, find_audio
 from maskspeech.errors import AudioError, MaskSpeechError
 from maskspeech.features.label_tables import label_writer_for
 from maskspeech.features.sets import FeatureSet
-from maskspeech.features.tables import Frames, writer_for
+from maskspeech.features.tables import Frames, Writer, writer_for
 from maskspeech.storage import whole_file
 
 logger = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ def export_features(paths: Iterable[str], features: FeatureSet, output: Path) ->
 
     An input that fails is logged and passed over; the result names those. If all fail, nothing is written.
     """
-    write = label_writer_for(output) if features.labels else writer_for(output)
+    write = table_writer(features, output)
     failed: list[str] = []
 
     def table() -> Iterator[Frames]:
@@ -32,9 +32,12 @@ def export_features(paths: Iterable[str], features: FeatureSet, output: Path) ->
         for name in progress.track(names, f"Computing {features.name}", len(names)):
             seconds = 0
             try:
-                for frames in _frames(Recording(name), features):
+                recording = Recording(name)
+                for frames in frames_of(recording, features):
                     empty, seconds = False, frames.chunk[-1] + 1
                     yield frames
+                for warning in recording.warnings:
+                    logger.warning("%s: %s", name, warning)
             except AudioError as error:
                 logger.error("%s%s", error, f"; only its first {seconds} s were written" if seconds else "")
                 failed.append(name)
@@ -44,6 +47,10 @@ def export_features(paths: Iterable[str], features: FeatureSet, output: Path) ->
     with whole_file(output) as scratch:
         write(scratch, features, table())
     return failed
+
+
+def table_writer(features: FeatureSet, output: Path) -> Writer:
+    return label_writer_for(output) if features.labels else writer_for(output)
 
 
 def _recordings(paths: Iterable[str], failed: list[str]) -> list[str]:
@@ -58,7 +65,7 @@ def _recordings(paths: Iterable[str], failed: list[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _frames(recording: Recording, features: FeatureSet) -> Iterator[Frames]:
+def frames_of(recording: Recording, features: FeatureSet) -> Iterator[Frames]:
     """Frames that start in the mirrored fill of a short last chunk are left out."""
     name = recording.name.encode(errors="backslashreplace").decode()
     starts = np.round(np.arange(features.frames) * features.hop_seconds * RATE)  # samples
@@ -72,5 +79,3 @@ def _frames(recording: Recording, features: FeatureSet) -> Iterator[Frames]:
         chunk = done + row
         yield Frames(name, chunk, (chunk * RATE + starts[frame]) / RATE, values[row, frame])
         done += len(values)
-    for warning in recording.warnings:
-        logger.warning("%s: %s", recording.name, warning)

@@ -30,8 +30,10 @@ def run(study: Study) -> Results:
     recipes |= {f"clusters-{n}": load_recipe("clusters", {"clusters": n}) for n in CLUSTERS[study.scale]}
     trials = {name: split.trial(name, recipe, study.seed) for name, recipe in recipes.items()}
     reported = _Part(part, split.parts[part])
-    outcomes = {name: reported.outcome(study, trial) for name, trial in trials.items()}
-    training = _Part("train", split.roles.fit + split.roles.select).outcome(study, trials["phonetic"])
+    found = study.run_all([partial(reported.outcome, trial=trial) for trial in trials.values()])
+    outcomes = dict(zip(trials, found, strict=True))
+    learnt = _Part("train", split.roles.fit + split.roles.select)
+    [training] = study.run_all([partial(learnt.outcome, trial=trials["phonetic"])])
 
     generic, phonetic = outcomes.pop("generic"), outcomes.pop("phonetic")
     tables = [

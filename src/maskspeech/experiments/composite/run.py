@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from maskspeech.corpus.load import load_corpus
 from maskspeech.errors import MissingExtraError, require_extra
@@ -32,7 +33,8 @@ def run(study: Study) -> Results:
     fused_from = dict(sorted((name, recipe) for each in members.values() for name, recipe in each.items()))
     trials, skipped = _trials(study, main, baselines | fused_from)
 
-    outcomes = {name: outcome_of(study, trial, main, main) for name, trial in trials.items()}
+    calls = [partial(outcome_of, trial=trial, trained_on=main, scored_on=main) for trial in trials.values()]
+    outcomes = dict(zip(trials, study.run_all(calls), strict=True))
     fused = {name: mean_fusion(fusions[name], [outcomes[each] for each in members[name]]) for name in fusions}
     submissions = {name: fused[name] for name in published.TABLE_4}
     _write_submissions(study, main, submissions)
@@ -79,11 +81,20 @@ def _write_submissions(study: Study, split: Split, systems: Mapping[str, Outcome
 def _other_composites(
     study: Study, recipe: Recipe, splits: Sequence[Split], together: Split
 ) -> list[sheets.CompositeRow]:
-    rows = []
-    for number, split in enumerate(splits[1:], 2):
-        outcome = outcome_of(study, split.trial(f"mbs-corpus-{number}", recipe, study.seed), split, split)
-        rows.append(sheets.CompositeRow(split, split, outcome, {2: published.COMPOSITE_ON_MSSC}.get(number)))
-    trial = together.trial("mbs-merged", recipe, study.seed)
+    calls = [partial(_alone_rows, recipe, split, number) for number, split in enumerate(splits[1:], 2)]
+    calls.append(partial(_merged_rows, recipe, splits, together))
+    return [row for rows in study.run_all(calls) for row in rows]
+
+
+def _alone_rows(recipe: Recipe, split: Split, number: int, study: Study) -> list[sheets.CompositeRow]:
+    outcome = outcome_of(study, split.trial(f"mbs-corpus-{number}", recipe, study.seed), split, split)
+    return [sheets.CompositeRow(split, split, outcome, {2: published.COMPOSITE_ON_MSSC}.get(number))]
+
+
+def _merged_rows(
+    recipe: Recipe, splits: Sequence[Split], together: Split, study: Study
+) -> list[sheets.CompositeRow]:
+    trial, rows = together.trial("mbs-merged", recipe, study.seed), []
     for number, split in enumerate(splits, 1):
         outcome = outcome_of(study, trial, together, split, f"-on-{number}")
         rows.append(sheets.CompositeRow(together, split, outcome, {1: published.MERGED_ON_MASC}.get(number)))

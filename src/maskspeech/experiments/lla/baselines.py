@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from maskspeech.experiments.composite import protocol
 from maskspeech.experiments.lla.outcomes import Outcome, outcome_of
 from maskspeech.experiments.split import Split
 from maskspeech.experiments.study import Study
+from maskspeech.training.recipe import Recipe
 
 # By the paper's name.
 SYSTEMS = {
@@ -26,15 +28,20 @@ _log = logging.getLogger(__name__)
 def baseline_outcomes(study: Study, halves: Roles) -> tuple[dict[str, Outcome], list[str]]:
     """Those that can run here, and why the others are skipped."""
     recipes = protocol.baselines(study.scale)
-    outcomes, skipped = {}, []
-    for name, system in SYSTEMS.items():
-        try:
-            trial = _split(study, halves).trial(system, recipes[system], study.seed)
-            outcomes[name] = _as_votes(outcome_of(study, trial, halves))
-        except (CorpusError, MissingExtraError, ModelError) as error:
-            skipped.append(f"the baseline {name} is skipped: {error}")
-            _log.warning("%s", skipped[-1])
-    return outcomes, skipped
+    calls = [partial(_outcome_or_excuse, name, recipes[system], halves) for name, system in SYSTEMS.items()]
+    found = dict(zip(SYSTEMS, study.run_all(calls), strict=True))
+    outcomes = {name: each for name, each in found.items() if isinstance(each, Outcome)}
+    return outcomes, [each for each in found.values() if isinstance(each, str)]
+
+
+def _outcome_or_excuse(name: str, recipe: Recipe, halves: Roles, study: Study) -> Outcome | str:
+    try:
+        trial = _split(study, halves).trial(SYSTEMS[name], recipe, study.seed)
+        return _as_votes(outcome_of(study, trial, halves))
+    except (CorpusError, MissingExtraError, ModelError) as error:
+        excuse = f"the baseline {name} is skipped: {error}"
+        _log.warning("%s", excuse)
+        return excuse
 
 
 def _split(study: Study, halves: Roles) -> Split:

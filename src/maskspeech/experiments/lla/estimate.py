@@ -33,16 +33,6 @@ def estimated_seconds(trials: Sequence[Trial], device: str) -> float:
     return total
 
 
-def duration_text(seconds: float) -> str:
-    """
-    >>> duration_text(20), duration_text(3000), duration_text(20_000), duration_text(1e6)
-    ('1 min', '50 min', '6 h', '12 days')
-    """
-    if seconds < 2 * 3600:
-        return f"{max(1, seconds / 60):.0f} min"
-    return f"{seconds / 3600:.0f} h" if seconds < 2 * 86_400 else f"{seconds / 86_400:.0f} days"
-
-
 def _seconds_per_frame(settings: Settings, device: str) -> tuple[float, float]:
     """In training, and in scoring with the saved model."""
     hardware = pick_hardware(settings, device, joblib.cpu_count())

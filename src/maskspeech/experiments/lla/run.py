@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
+from maskspeech import progress
 from maskspeech.corpus.splits import Roles
 from maskspeech.experiments.lla import published, sheets
 from maskspeech.experiments.lla.baselines import baseline_outcomes
@@ -23,8 +25,11 @@ _log = logging.getLogger(__name__)
 def run(study: Study) -> Results:
     roles = paper_roles(study.corpus, study.seed)
     plan = planned_trials(study, roles)
-    _announce(study, [trial for trials in plan.values() for trial in trials])
-    outcomes = {name: [outcome_of(study, trial) for trial in trials] for name, trials in plan.items()}
+    planned = [trial for trials in plan.values() for trial in trials]
+    if study.cluster is None:
+        _announce(study, planned)
+    found = iter(study.run_all([partial(outcome_of, trial=trial) for trial in planned]))
+    outcomes = {name: [next(found) for _ in trials] for name, trials in plan.items()}
     first, second = sheets.ranking(outcomes[LLD])[:2]
     _save_fusion(study, [plan[LLD][first], plan[LLD][second]])
     fusion = outcomes[LLD][first].fused_with(outcomes[LLD][second])
@@ -44,10 +49,10 @@ def run(study: Study) -> Results:
 
 def _announce(study: Study, trials: Sequence[Trial]) -> None:
     # Imported only now that the recipes have checked for PyTorch.
-    from maskspeech.experiments.lla.estimate import duration_text, estimated_seconds
+    from maskspeech.experiments.lla.estimate import estimated_seconds
 
     if left := [trial for trial in trials if not study.is_measured(trial.name, trial.key)]:
-        duration = duration_text(estimated_seconds(left, study.device))
+        duration = progress.duration_text(estimated_seconds(left, study.device))
         _log.info(
             "%d of %d trials are left: about %s on this machine, and then the baselines.",
             len(left),

@@ -1,0 +1,127 @@
+"""The workers of a Dask scheduler."""
+
+import logging
+import os
+import time
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from maskspeech import __version__
+from maskspeech.archive.workers import Workers
+from maskspeech.errors import MaskSpeechError, UsageError, require_extra
+
+SAME_PATHS = "workers must see the same files at the same paths"
+
+_CONNECT_SECONDS = 10  # unless Dask's own setting has been changed
+_DASK_CONNECT_DEFAULT = "30s"
+_RECOUNT_SECONDS = 2.0
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a worker must have in common with the process that sends it a task."""
+
+    folder: str = field(default_factory=os.getcwd)
+    version: str = __version__
+
+    def adopt(self) -> None:
+        """In a child process, whose working folder is its own to change."""
+        if self.version != __version__:
+            raise MaskSpeechError(f"a worker has maskspeech {__version__}, and this run needs {self.version}")
+        try:
+            os.chdir(self.folder)
+        except OSError:
+            os.chdir(Path.cwd().anchor)  # absolute paths still work, and relative ones are reported missing
+
+
+@contextmanager
+def cluster_workers(address: str) -> Iterator[Workers]:
+    require_extra("cluster", "distributed")
+    import dask
+    from distributed import KilledWorker
+
+    # A trial carries its corpus's list of items, which Dask would warn of.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}), _quiet():
+        client = _connected(address)
+        try:
+            yield Workers(client.get_executor(pure=False), _Slots(client, address))
+        except KilledWorker as error:
+            raise MaskSpeechError(
+                f"the workers of {address} keep dying; see their logs. A rerun takes up what is finished"
+            ) from error
+        except (CancelledError, OSError, RuntimeError, ImportError) as error:
+            if isinstance(error, MaskSpeechError):
+                raise
+            if isinstance(error, CancelledError) or client.status != "running":
+                raise _lost(address) from error
+            if isinstance(error, ImportError) or isinstance(error.__cause__, ImportError):
+                raise MaskSpeechError(
+                    f"the cluster at {address} cannot load the work ({error.__cause__ or error}); install "
+                    "the same maskspeech for the scheduler and every worker"
+                ) from error
+            raise
+        finally:
+            client.close()
+
+
+def _connected(address: str) -> Any:
+    import dask
+    from distributed import Client
+
+    timeout = dask.config.get("distributed.comm.timeouts.connect")
+    timeout = _CONNECT_SECONDS if timeout == _DASK_CONNECT_DEFAULT else timeout
+    try:
+        return Client(address, timeout=timeout, set_as_default=False)
+    except ValueError as error:
+        raise UsageError(
+            f"{address!r} is not a scheduler's address, like tcp://host:8786: {error}"
+        ) from error
+    except Exception as error:  # whatever else listens at that port, Dask fails in a way of its own
+        raise MaskSpeechError(
+            f"no Dask scheduler answers at {address} ({error.__cause__ or error}); "
+            "check the address that `dask scheduler` printed"
+        ) from error
+
+
+def _lost(address: str) -> MaskSpeechError:
+    return MaskSpeechError(f"the scheduler at {address} was lost; a rerun takes up what is finished")
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Dask logs a traceback for each failure that we report in one line."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+class _Slots:
+    """The cluster's threads, counted now and then. With none, it counts the one that is awaited."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+        self._count: int | None = None
+        self._due = 0.0
+
+    def __call__(self) -> int:
+        if self._client.status != "running":
+            raise _lost(self._address)
+        if time.monotonic() >= self._due:
+            try:
+                count = sum(self._client.nthreads().values())
+            except OSError as error:
+                raise _lost(self._address) from error
+            if not count and self._count != 0:
+                _log.warning("%s has no workers; waiting for `dask worker %s`", self._address, self._address)
+            self._count, self._due = count, time.monotonic() + _RECOUNT_SECONDS
+        return self._count or 1

@@ -1,0 +1,131 @@
+"""A job on many recordings, of which any may fail alone."""
+
+import pickle
+import socket
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+from maskspeech.archive.child import Child, CrashError, HangError
+from maskspeech.archive.cluster import SAME_PATHS, Origin, cluster_workers
+from maskspeech.archive.job import Job, Outcome, Work, attempt
+from maskspeech.archive.listing import Entry, size_and_stamp
+from maskspeech.archive.workers import Workers, local_workers, own_child
+from maskspeech.errors import MaskSpeechError, UsageError
+
+# Short recordings share a task, which is also the most that an interruption loses for each worker.
+_MOST_FILES_PER_TASK = 32
+_MOST_BYTES_PER_TASK = 4 << 20
+_LEAST_TASKS_PER_SLOT = 4  # of what is left, so that the workers end together
+
+
+@dataclass(frozen=True)
+class Resources:
+    jobs: int | None  # processes on this machine; by default one for each core
+    scheduler: str | None
+    timeout: float  # seconds without progress, after which a recording fails
+
+    def __post_init__(self) -> None:
+        if self.jobs and self.scheduler is not None:
+            raise UsageError("give --jobs or --scheduler, not both; a cluster's workers set its size")
+        if not self.timeout > 0:
+            raise UsageError(f"the timeout must be more than 0 seconds, not {self.timeout}")
+
+    def workers(self) -> AbstractContextManager[Workers]:
+        return local_workers(self.jobs) if self.scheduler is None else cluster_workers(self.scheduler)
+
+
+def as_finished(
+    job: Job, entries: Sequence[Entry], workers: Workers, timeout: float
+) -> Iterator[dict[int, Outcome]]:
+    """A few outcomes at a time, by their positions in `entries`."""
+    packed, origin = pickle.dumps(job), Origin()
+    tasks = (
+        (span, partial(_task, origin, packed, entries[span.start : span.stop], timeout))
+        for span in _spans(entries, workers)
+    )
+    for span, future in workers.finished(tasks):
+        yield dict(zip(span, future.result(), strict=True))
+
+
+def in_order(job: Job, entries: Sequence[Entry], resources: Resources) -> Generator[Outcome, None, None]:
+    if len(entries) == 1 and resources.scheduler is None:
+        # There is no batch to protect, and another process would double the wait for a short clip.
+        yield attempt(job.start(), entries[0])
+        return
+    early: dict[int, Outcome] = {}
+    position = 0
+    with resources.workers() as workers:
+        for outcomes in as_finished(job, entries, workers, resources.timeout):
+            early |= outcomes
+            while position in early:
+                yield early.pop(position)
+                position += 1
+
+
+def _spans(entries: Sequence[Entry], workers: Workers) -> Iterator[range]:
+    start = 0
+    while start < len(entries):
+        share = (len(entries) - start) // (_LEAST_TASKS_PER_SLOT * workers.slots())
+        stop, size = start + 1, entries[start].size
+        while stop - start < min(share, _MOST_FILES_PER_TASK):
+            size += entries[stop].size
+            if size > _MOST_BYTES_PER_TASK:
+                break
+            stop += 1
+        yield range(start, stop)
+        start = stop
+
+
+def _task(origin: Origin, job: bytes, entries: Sequence[Entry], timeout: float) -> list[Outcome]:
+    """In a worker's thread. The job stays packed, so that only the child imports what it needs."""
+    child = own_child()
+    _prepare(child, origin, job)
+    return [_outcome(child, origin, job, entry, timeout) for entry in entries]
+
+
+def _prepare(child: Child, origin: Origin, job: bytes) -> None:
+    """Apart from any recording, so that none is blamed for a slow or failed start."""
+    try:
+        child.call(_start_in_child, origin, job)
+    except CrashError:
+        try:
+            child.call(_start_in_child, origin, job)
+        except CrashError as error:
+            raise MaskSpeechError(f"a worker on {socket.gethostname()} cannot start: {error}") from error
+
+
+def _outcome(child: Child, origin: Origin, job: bytes, entry: Entry, timeout: float) -> Outcome:
+    for _ in range(2):  # a process that dies once may have been killed from outside
+        try:
+            return child.call(_attempt_in_child, origin, job, entry, patience=timeout)
+        except HangError as error:
+            _prepare(child, origin, job)
+            return {"error": f"{entry.name} hung: {error}; --timeout sets that limit"}
+        except CrashError as error:
+            cause = str(error)
+            _prepare(child, origin, job)
+    return {"error": f"{entry.name} crashed the decoder, or used up the memory: {cause}"}
+
+
+def _start_in_child(origin: Origin, job: bytes) -> None:
+    _work(origin, job)
+
+
+def _attempt_in_child(origin: Origin, job: bytes, entry: Entry) -> Outcome:
+    outcome = attempt(_work(origin, job), entry)
+    if "error" in outcome and entry.stamp and not size_and_stamp(entry.name)[1]:
+        host = socket.gethostname()
+        return {"error": f"{entry.name} has gone, or the worker on {host} cannot see it; {SAME_PATHS}"}
+    return outcome
+
+
+def _work(origin: Origin, job: bytes) -> Work:
+    origin.adopt()
+    return _started(job)
+
+
+@lru_cache(maxsize=2)  # two runs may share a cluster
+def _started(job: bytes) -> Work:
+    return pickle.loads(job).start()

@@ -1,0 +1,99 @@
+"""What is done to each recording, in a form that can travel to a worker."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self
+
+from maskspeech.archive.cluster import SAME_PATHS
+from maskspeech.archive.listing import Entry
+from maskspeech.errors import AudioError, MaskSpeechError, ModelError
+from maskspeech.model.file import BUNDLED, Model, load_model
+
+Outcome = dict[str, Any]  # JSON values; a failure has only "error"
+Work = Callable[[Entry], Outcome]
+
+
+class Job(Protocol):
+    command: ClassVar[str]
+    columns: ClassVar[tuple[str, ...]]  # the keys of an outcome that the summary shows
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """JSON values that change with anything, but the recording, that an outcome rests on."""
+
+    @property
+    def reads_alignments(self) -> bool:
+        """Whether an outcome also rests on the TextGrid beside the recording."""
+
+    def start(self) -> Work:
+        """Load what the work needs. A process does this once."""
+
+    def is_intact(self, outcome: Outcome) -> bool:
+        """Whether the files that an earlier outcome names are still there."""
+
+    def tidy(self) -> None:
+        """Remove what interrupted work left behind."""
+
+
+def attempt(work: Work, entry: Entry) -> Outcome:
+    """A fault of the recording's is its outcome. One that would befall every recording is raised."""
+    if entry.error:
+        return {"error": entry.error}
+    try:
+        return work(entry)
+    except AudioError as error:
+        return {"error": str(error)}
+    except MaskSpeechError:
+        raise
+    except Exception as error:  # a decoder's surprise must not cost the other recordings
+        return {"error": f"{entry.name} failed: unexpected {type(error).__name__}: {error}"}
+
+
+def any_aligned(feature_names: Iterable[str]) -> bool:
+    return any(name.partition(":")[0] == "textgrid" for name in feature_names)
+
+
+def settings_key(settings: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def file_digest(path: str | Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A model by name and content, so that no run mixes the results of two."""
+
+    name: str | None  # None for the bundled model
+    digest: str
+
+    @classmethod
+    def of(cls, name: str | None) -> Self:
+        return cls(name, _model_digest(name))
+
+    def load(self) -> Model:
+        return _loaded(self)
+
+
+def _model_digest(name: str | None) -> str:
+    path = BUNDLED if name is None or (name == "bundled" and not Path(name).is_file()) else Path(name)
+    try:
+        return file_digest(path) if path.is_file() else ""
+    except OSError:
+        return ""  # `load_model` will say why
+
+
+@lru_cache(maxsize=1)
+def _loaded(file: ModelFile) -> Model:
+    if _model_digest(file.name) != file.digest:
+        raise ModelError(
+            f"{file.name or 'the bundled model'} has changed since this run began, or a worker has another "
+            f"or none; {SAME_PATHS}"
+        )
+    return load_model(file.name)

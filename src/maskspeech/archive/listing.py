@@ -1,0 +1,82 @@
+"""Which recordings a call names, and how to tell that one has changed."""
+
+import codecs
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from maskspeech.audio import find_audio
+from maskspeech.errors import UsageError
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    name: str  # as given
+    place: str  # absolute, and so the same however the name was spelt
+    size: int = 0  # bytes
+    stamp: str = ""  # changes with the file; empty if there is none
+    error: str | None = None  # known before any work
+
+
+def given_paths(paths: Sequence[str] | None, list_file: str | None) -> list[str]:
+    """Those on the command line, then those in `list_file`, which is `-` for standard input."""
+    names = [*(paths or ()), *(() if list_file is None else _listed(list_file))]
+    if not names:
+        raise UsageError(f"{list_file} lists no recordings" if list_file else "give a PATH, or --files-from")
+    return names
+
+
+def _listed(list_file: str) -> list[str]:
+    try:
+        content = sys.stdin.buffer.read() if list_file == "-" else Path(list_file).read_bytes()
+    except OSError as error:
+        raise UsageError(f"the list {list_file} cannot be read: {error.strerror}") from error
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell writes
+        content = content.decode("utf-16", "replace").encode()
+    content = content.removeprefix(codecs.BOM_UTF8)
+    if b"\0\0" in content:
+        raise UsageError(f"{list_file} is not a list of paths")
+    lines = content.split(b"\0") if b"\0" in content else content.splitlines()
+    return [os.fsdecode(line) for line in lines if line.strip()]
+
+
+def list_entries(paths: Iterable[str]) -> list[Entry]:
+    """Folders give way to their recordings, whose names keep the spelling of the path as given."""
+    real_folder = cache(os.path.realpath)
+
+    def entry(name: str) -> Entry:
+        folder, file = os.path.split(name)
+        return Entry(name, f"{real_folder(folder).rstrip(os.sep)}{os.sep}{file}", *size_and_stamp(name))
+
+    entries: list[Entry] = []
+    for path in paths:
+        if os.path.isdir(path):  # noqa: PTH112 (Path("") is the working folder)
+            found = list(map(entry, _names_below(path)))
+            entries += found or [Entry(path, real_folder(path), error=f"{path} holds no audio files")]
+        else:
+            entries.append(entry(path))
+    return entries
+
+
+def _names_below(path: str) -> Iterator[str]:
+    folder = Path(path)
+    return (f"{path.rstrip(os.sep)}{os.sep}{file.relative_to(folder)}" for file in find_audio(folder))
+
+
+def size_and_stamp(path: str | Path) -> tuple[int, str]:
+    """The time of the last status change shows a replacement that kept the size and modification time."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return 0, ""  # the audio reader will say why
+    return status.st_size, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def without_repeats(entries: Iterable[Entry]) -> list[Entry]:
+    first: dict[str, Entry] = {}
+    for entry in entries:
+        first.setdefault(entry.place, entry)
+    return list(first.values())
