@@ -55,6 +55,21 @@ def test_a_recording_against_itself_shows_nothing():
     assert (confusions.distinguishable, result.mask_effect, result.warnings) == (False, False, [])
 
 
+def test_a_dropout_does_not_bend_the_curve():
+    speech = voice(6)
+    masked, _ = replay(speech)
+    masked[40_000:55_000] = 0
+    whole, broken = (maskspeech.compare((speech, RATE), own) for own in (replay(speech), (masked, RATE)))
+    assert broken.level_db == pytest.approx(whole.level_db, abs=0.05)
+    assert broken.attenuation_db == pytest.approx(whole.attenuation_db, abs=0.15)
+    assert (whole.warnings, "falls silent in 1" in broken.warnings[0]) == ([], True)
+
+
+def test_a_quieter_background_is_no_dropout():
+    result = maskspeech.compare(replay(SPEECH, FLAT, noise=0.01), replay(SPEECH))
+    assert (result.kind, result.warnings) == ("replay", [])
+
+
 def test_a_mere_delay_confuses_the_control_just_as_much():
     confusions = maskspeech.compare(CLEAR, (np.pad(SPEECH, (8075, 0)), RATE)).confusions
     assert confusions.masked.rate > 0

@@ -9,6 +9,7 @@ from maskspeech.comparison import transcripts
 from maskspeech.comparison.alignment import Alignment
 from maskspeech.comparison.attenuation import PairCurve, Performance, long_term_curve, replay_curve
 from maskspeech.comparison.bands import DEPTH_HZ, Floats, mean_loss
+from maskspeech.comparison.dropouts import dropouts
 from maskspeech.comparison.edits import aligned
 from maskspeech.comparison.kinds import LEAST_SPEECH_SECONDS, Kind, kind_of
 from maskspeech.comparison.matching import Job
@@ -21,6 +22,7 @@ from maskspeech.errors import AudioError
 from maskspeech.phones.segments import Labels
 
 _LEAST_COVERED = 0.8  # of the clear side's speech
+_MOST_DROPPED = 0.02
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Measures:
     class_spectra: Floats | None = None
     stoi: tuple[Floats, float] | None = None  # as `stoi_sums` gives it
     steps: Steps | None = None
+    dropped: float = 0.0  # the share of the speech that the masked side lacks
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,11 @@ def _measure_pair(clear: Side, masked: _Partner, control: _Partner | None) -> Me
                 f"{masked.side.recording.name} lines up with only {100 * covered:.0f} % of the clear side's "
                 "speech, and the rest is left out"
             )
+        if measures.dropped > _MOST_DROPPED:
+            warnings.append(
+                f"{masked.side.recording.name} falls silent in {100 * measures.dropped:.0f} % of the speech; "
+                "the attenuation leaves that out, but STOI and the confusions do not"
+            )
     elif masked.kind != "too-little-speech":
         measures = _measure_performances(clear, masked, rate, control)
     return Measured(_record(clear, masked, measures), measures, tuple(warnings))
@@ -105,7 +113,11 @@ def _measure_replay(
         return Measures()
     clear_power = clear.power[inside] if rate <= RATE else clear.power_at(times, rate)
     masked_power = masked.power_at(alignment.forward(times), rate)
-    curve = replay_curve(clear_power, masked_power, speech, rate)
+    dropped = dropouts(clear_power, masked_power, speech)
+    heard = speech & ~dropped
+    if heard.sum() * HOP_SECONDS < LEAST_SPEECH_SECONDS:
+        return Measures()
+    curve = replay_curve(clear_power, masked_power, heard, rate)
     span = alignment.start, alignment.end
     spectra = class_spectra(clear_power, speech, clear.frame_phones(*span)[inside])
 
@@ -120,7 +132,7 @@ def _measure_replay(
     phones = transcripts.phones_of(clear, span)
     masked_steps = aligned(phones, transcripts.replayed_phones(masked, alignment, span))
     steps = Steps(masked_steps, aligned(phones, control_phones), control is not None)
-    return Measures(curve, spectra, stoi_sums(clear, masked, alignment), steps)
+    return Measures(curve, spectra, stoi_sums(clear, masked, alignment), steps, dropped.sum() / speech.sum())
 
 
 def _measure_performances(clear: Side, masked: _Partner, rate: int, control: _Partner | None) -> Measures:
