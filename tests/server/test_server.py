@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import signal
 import socket
 import time
 from pathlib import Path
@@ -274,3 +276,27 @@ def test_binding_beyond_loopback_needs_a_token(monkeypatch):
     monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("it tried to bind"))
     result = run("serve", "--host", "0.0.0.0")
     assert (result.code, "a token is needed" in result.err) == (2, True)
+
+
+def alive(pid):
+    status = Path(f"/proc/{pid}/status")
+    return status.exists() and "zombie" not in status.read_text()
+
+
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="needs Linux")
+@pytest.mark.parametrize("ctrl_c", [False, True], ids=["SIGTERM", "Ctrl-C"])
+def test_a_stopped_server_leaves_no_process_and_no_traceback(tmp_path, ctrl_c):
+    sound = write_wav(tmp_path / "a.wav", np.zeros(RATE)).read_bytes()
+    with serving() as own:
+        files = {"clear": sound, "masked": sound}
+        httpx.post(f"{own.url}v1/compare", files=files, timeout=120, trust_env=False).raise_for_status()
+        lists = Path(f"/proc/{own.process.pid}/task").glob("*/children")
+        children = [int(pid) for path in lists for pid in path.read_text().split()]
+        assert children
+        for pid in (own.process.pid, *children * ctrl_c):  # a terminal signals them all
+            os.kill(pid, signal.SIGINT if ctrl_c else signal.SIGTERM)
+        own.process.wait(60)
+        gone = eventually(lambda: not any(map(alive, children)))
+        for pid in filter(alive, children):
+            os.kill(pid, signal.SIGKILL)
+        assert gone

@@ -2,7 +2,9 @@
 
 import logging
 import re
+import signal
 import socket
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -99,5 +101,7 @@ def serve(model: Model, settings: Settings, host: str, port: int) -> None:
         timeout_graceful_shutdown=5,
     )
     _log.info("Serving at http://%s:%d/", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
+    # uvicorn raises the signal again once it has stopped, and dying of it would orphan the comparing process.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(0))
     with listener, progress.shown_by(None), threadpool_limits(1):
         uvicorn.Server(config).run([listener])

@@ -1,6 +1,7 @@
 """The HTTP routes under /v1. They are plain functions, which FastAPI runs in threads."""
 
 import io
+import signal
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, TypeGuard
@@ -61,7 +62,7 @@ def routes(model: Model, settings: Settings) -> APIRouter:
         first, second, *third = (_portable(_upload(file, settings.compare_seconds)) for file in files)
         matched = Matched([Job(first, {second.name: second}, third[0] if third else None)], {second.name: []})
         # The phone decoder holds Python's lock, which would stall every stream, so it gets a process.
-        process = get_reusable_executor(1, timeout=600)
+        process = get_reusable_executor(1, timeout=600, initializer=_leave_ctrl_c_to_the_server)
         (result,) = process.submit(
             compare_matched, matched, make_listener(None, DEFAULT_SNR_DB), (), 1
         ).result()
@@ -92,6 +93,10 @@ def _portable(upload: Upload) -> Upload:
         pass
     upload.file.seek(0)
     return replace(upload, file=io.BytesIO(upload.file.read()))
+
+
+def _leave_ctrl_c_to_the_server() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _only(*fields: str) -> params.Depends:
