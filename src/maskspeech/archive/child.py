@@ -10,11 +10,9 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, wait
+from concurrent.futures import BrokenExecutor, CancelledError, Future, wait
 from contextlib import nullcontext, suppress
 from typing import Any, TypeVar
-
-from joblib.externals import loky
 
 from maskspeech import progress
 from maskspeech.errors import MaskSpeechError
@@ -54,7 +52,7 @@ class Child:
             future: Future[T] = self._executor.submit(_reporting, function, *arguments)
             self._await(future, patience)
             return future.result()
-        except loky.BrokenProcessPool as error:
+        except BrokenExecutor as error:
             self.stop()
             cause = re.search(r"SIG[A-Z]+|EXIT\(\d+\)", str(error))
             raise CrashError(f"its process died{f' ({cause[0]})' if cause else ''}") from error
@@ -69,6 +67,8 @@ class Child:
             self._executor = None
 
     def _start(self) -> None:
+        from joblib.externals import loky  # only now, since one short clip needs no child
+
         # Dask's workers are daemons, which Python denies children lest they be orphaned; ours see to that.
         if multiprocessing.current_process().daemon:
             multiprocessing.current_process().daemon = False

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
-import joblib
-
 from maskspeech.archive.child import Child
 
 K = TypeVar("K")
@@ -49,7 +47,9 @@ def own_child() -> Child:
 @contextmanager
 def local_workers(jobs: int | None) -> Iterator[Workers]:
     """By default, one for each core."""
-    count = jobs or joblib.cpu_count()
+    from joblib import cpu_count
+
+    count = jobs or cpu_count()
     children: list[Child] = []
     threads = ThreadPoolExecutor(count, initializer=lambda: children.append(own_child()))
     try:

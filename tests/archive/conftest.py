@@ -1,0 +1,14 @@
+import pytest
+
+from maskspeech.archive.child import Child
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def no_children(monkeypatch):
+    """Spares a test of bookkeeping the start of a process for each run."""
+    monkeypatch.setattr(Child, "call", lambda self, function, *arguments, patience=None: function(*arguments))
