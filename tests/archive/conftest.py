@@ -10,5 +10,5 @@ def _in_scratch_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_children(monkeypatch):
-    """Spares a test of bookkeeping the start of a process for each run."""
+    """Runs made in the test's own process start no other."""
     monkeypatch.setattr(Child, "call", lambda self, function, *arguments, patience=None: function(*arguments))

@@ -26,6 +26,8 @@ from maskspeech.errors import MaskSpeechError
 from maskspeech.experiments.bottom_up import run as bottom_up
 from maskspeech.model.file import BUNDLED
 
+pytestmark = pytest.mark.usefixtures("no_children")  # so a run without the cluster is one process
+
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 

@@ -138,6 +138,8 @@ def test_a_list_alone_names_the_recordings():
         (["--files-from", "a.wav"], "not a list of paths"),
         (["a.wav", "-o", "a.wav"], "a.wav is a file"),
         (["a.wav", "-o", "."], "summary.csv has no ledger beside it"),
+        (["a.wav", "--scheduler", ""], "needs an address"),
+        (["a.wav", "--scheduler", "tcp://127.0.0.1:x"], "needs an address"),
         (["a.wav", "--timeout", "0"], "more than 0 seconds"),
         (["a.wav", "--jobs", "2", "--scheduler", "tcp://127.0.0.1:0"], "not both"),
     ],

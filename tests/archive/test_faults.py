@@ -52,7 +52,7 @@ def test_tasks_are_drawn_only_as_there_is_room():
     drawn, ended = [], []
     tasks = (drawn.append(number) or (number, partial(abs, -number)) for number in range(50))
     with ThreadPoolExecutor(3) as threads:
-        for number, future in Workers(threads, lambda: 3).finished(tasks):
+        for number, future in Workers(threads.submit, lambda: 3).finished(tasks):
             assert len(drawn) - len(ended) <= 3 * TASKS_PER_SLOT
             assert future.result() == number
             ended.append(number)
@@ -60,6 +60,7 @@ def test_tasks_are_drawn_only_as_there_is_room():
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.usefixtures("no_children")
 def test_a_run_has_its_folder_to_itself_and_can_be_stopped_at_any_point(tmp_path, stop):
     folder, out = recordings(tmp_path / "in", "a.wav", "b.wav", "gate.wav", "z.wav"), tmp_path / "out"
     call = ("detect", folder, "-o", out, "--jobs", 1)
@@ -87,6 +88,7 @@ def run_out_of_space(most_bytes, *arguments):
     return line
 
 
+@pytest.mark.usefixtures("no_children")
 def test_a_full_disk_keeps_earlier_results_and_a_rerun_completes(tmp_path):
     folder, out = recordings(tmp_path / "in", *numbered(3)), tmp_path / "out"
     call = ("detect", folder, "-o", out, "--jobs", 1)
@@ -101,6 +103,7 @@ def test_a_full_disk_keeps_earlier_results_and_a_rerun_completes(tmp_path):
     assert results(out) == succeed("detect", folder, "--format", "json", "--jobs", 1).lines
 
 
+@pytest.mark.usefixtures("no_children")
 def test_a_full_disk_leaves_no_half_table(tmp_path):
     folder, out = recordings(tmp_path / "in", "a.wav"), tmp_path / "out"
     write_wav(folder / "long.wav", voice(9))

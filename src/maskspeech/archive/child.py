@@ -23,6 +23,7 @@ _IDLE_SECONDS = 60  # after which a child gives its memory back; the next call s
 _TICK_SECONDS = 0.25
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
+_starting = threading.Lock()  # two threads that import loky at once can find it half made
 _signs_of_life: Any = None  # in a child: the semaphore that its parent watches
 
 
@@ -47,7 +48,8 @@ class Child:
         if self._abandoned:
             raise CancelledError
         if self._executor is None:
-            self._start()
+            with _starting:
+                self._start()
         try:
             future: Future[T] = self._executor.submit(_reporting, function, *arguments)
             self._await(future, patience)

@@ -2,11 +2,13 @@
 
 import logging
 import os
+import pickle
 import time
-from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,41 +52,53 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}), _quiet():
         client = _connected(address)
         try:
-            yield Workers(client.get_executor(pure=False), _Slots(client, address))
+            yield Workers(partial(_submit, client.get_executor(pure=False)), _Slots(client, address))
         except KilledWorker as error:
             raise MaskSpeechError(
                 f"the workers of {address} keep dying; see their logs. A rerun takes up what is finished"
             ) from error
-        except (CancelledError, OSError, RuntimeError, ImportError) as error:
-            if isinstance(error, MaskSpeechError):
-                raise
+        except (CancelledError, OSError, RuntimeError, ModuleNotFoundError) as error:
             if isinstance(error, CancelledError) or client.status != "running":
                 raise _lost(address) from error
-            if isinstance(error, ImportError) or isinstance(error.__cause__, ImportError):
+            if isinstance(error, ModuleNotFoundError) and str(error.name).startswith("maskspeech"):
                 raise MaskSpeechError(
-                    f"the cluster at {address} cannot load the work ({error.__cause__ or error}); install "
-                    "the same maskspeech for the scheduler and every worker"
+                    f"a worker of {address} cannot load the work ({error}); install maskspeech there"
                 ) from error
             raise
         finally:
             client.close()
 
 
+@dataclass(frozen=True)
+class _RunsWhenLoaded:
+    task: Callable[[], object]
+
+    def __reduce__(self) -> tuple[Callable[[], object], tuple[()]]:
+        return self.task, ()
+
+
+def _submit(executor: Executor, task: Callable[[], Any]) -> Future[Any]:
+    """Dask sees only bytes. A task that it could not unpickle would bring down the worker that got it."""
+    return executor.submit(pickle.loads, pickle.dumps(_RunsWhenLoaded(task)))
+
+
 def _connected(address: str) -> Any:
     import dask
     from distributed import Client
+    from distributed.comm.addressing import get_address_host_port
 
+    try:
+        get_address_host_port(address)
+    except (ValueError, NotImplementedError) as error:
+        raise UsageError(f"--scheduler needs an address like tcp://host:8786, not {address!r}") from error
     timeout = dask.config.get("distributed.comm.timeouts.connect")
     timeout = _CONNECT_SECONDS if timeout == _DASK_CONNECT_DEFAULT else timeout
     try:
         return Client(address, timeout=timeout, set_as_default=False)
-    except ValueError as error:
-        raise UsageError(
-            f"{address!r} is not a scheduler's address, like tcp://host:8786: {error}"
-        ) from error
     except Exception as error:  # whatever else listens at that port, Dask fails in a way of its own
+        cause = str(error.__cause__ or error).rpartition(">: ")[2]  # less the connector's repr
         raise MaskSpeechError(
-            f"no Dask scheduler answers at {address} ({error.__cause__ or error}); "
+            f"no Dask scheduler answers at {address} ({cause}); "
             "check the address that `dask scheduler` printed"
         ) from error
 

@@ -2,11 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from maskspeech.archive.child import Child
 
@@ -21,7 +21,7 @@ _thread = threading.local()
 
 @dataclass(frozen=True)
 class Workers:
-    executor: Executor
+    submit: Callable[[Callable[[], Any]], Future[Any]]
     slots: Callable[[], int]  # how many tasks can run at once just now
 
     def finished(self, tasks: Iterable[tuple[K, Callable[[], T]]]) -> Iterator[tuple[K, Future[T]]]:
@@ -30,7 +30,7 @@ class Workers:
         flying: dict[Future[T], K] = {}
         while True:
             room = max(0, TASKS_PER_SLOT * self.slots() - len(flying))
-            flying |= {self.executor.submit(task): key for key, task in islice(waiting, room)}
+            flying |= {self.submit(task): key for key, task in islice(waiting, room)}
             if not flying:
                 return
             for future in wait(flying, _RECOUNT_SECONDS, FIRST_COMPLETED).done:
@@ -53,7 +53,7 @@ def local_workers(jobs: int | None) -> Iterator[Workers]:
     children: list[Child] = []
     threads = ThreadPoolExecutor(count, initializer=lambda: children.append(own_child()))
     try:
-        yield Workers(threads, lambda: count)
+        yield Workers(threads.submit, lambda: count)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         for child in children:
