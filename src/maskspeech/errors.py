@@ -1,5 +1,6 @@
 """The exceptions that users see. Each message names the file and the cause."""
 
+import sys
 from importlib.util import find_spec
 
 
@@ -35,6 +36,8 @@ def require_extra(extra: str, *modules: str) -> None:
     """Fail with the install command unless all of `modules` can be imported."""
     for module in modules:
         if find_spec(module) is None:
+            # This Python's own pip extends what is installed. Another would seek the name on PyPI.
+            python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
             raise MissingExtraError(
-                f'this needs {module}; in the maskspeech folder, run: pip install ".[{extra}]"'
+                f'this needs {module}; run: {python} -m pip install "maskspeech[{extra}]"'
             )

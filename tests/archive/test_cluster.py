@@ -142,7 +142,7 @@ def test_an_unreachable_scheduler_is_named():
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert run("detect", "a.wav", "--scheduler", "tcp://127.0.0.1:0").err == (
-        'error: this needs distributed; in the maskspeech folder, run: pip install ".[cluster]"\n'
+        f'error: this needs distributed; run: {sys.executable} -m pip install "maskspeech[cluster]"\n'
     )
 
 

@@ -123,16 +123,6 @@ def test_detect_imports_only_the_core(talk):
     assert not imported & heavy
 
 
-def test_a_missing_extra_names_its_install_command(talk, monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    result = run("detect", talk, "--plot", talk.with_suffix(".png"))
-    assert result.code == 1
-    assert (
-        result.err
-        == 'error: this needs matplotlib; in the maskspeech folder, run: pip install ".[analysis]"\n'
-    )
-
-
 def test_the_demo_finds_its_mask():
     demo = Path(__file__).parents[2] / "demo" / "demo.py"
     out = subprocess.run([sys.executable, demo], capture_output=True, text=True, check=True).stdout

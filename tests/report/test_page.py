@@ -14,7 +14,7 @@ def test_same_figure_gives_the_same_bytes_and_dollars_are_text():
 
 def test_missing_extra_names_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setattr(errors, "find_spec", lambda module: None)
-    with pytest.raises(MissingExtraError, match=r"pip install \"\.\[analysis\]\""):
+    with pytest.raises(MissingExtraError, match=r"pip install \"maskspeech\[analysis\]\""):
         write_page(tmp_path / "page.html", "base.html", "Title")
     assert not list(tmp_path.iterdir())
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from maskspeech.archive.cluster import cluster_workers
 from maskspeech.corpus.load import load_corpora
-from maskspeech.errors import UsageError
+from maskspeech.errors import UsageError, require_extra
 from maskspeech.experiments.results import PAGE, Results, write_results
 from maskspeech.experiments.study import Scale, Study
 from maskspeech.report.page import require_reports
@@ -33,6 +33,8 @@ def reproduce(
     """Runs what `folder` does not hold yet, and writes the tables there."""
     if name.lower() not in _EXPERIMENTS:
         raise UsageError(f"there is no experiment {name!r}; choose from {', '.join(_EXPERIMENTS)}")
+    if name.lower() != "intelligibility":  # which trains nothing
+        require_extra("train,analysis", "sklearn", "torch", "onnx", "transformers", "pocketsphinx")
     require_reports()
     if folder.is_file():
         raise UsageError(f"{folder} is a file; give a folder for the results")

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from maskspeech.corpus.splits import Items
-from maskspeech.errors import require_extra
 from maskspeech.evaluation.predict import predict
 from maskspeech.evaluation.scores import score
 from maskspeech.evaluation.sounds import frame_counts
@@ -23,7 +22,6 @@ CLUSTERS = {"small": (16, 32, 64, 128, 256), "paper": (16, 32, 64, 128, 256, 512
 
 
 def run(study: Study) -> Results:
-    require_extra("analysis", "pocketsphinx")
     split = Split.of(study.corpus, study.seed)
     part = split.labelled_parts[0]
     recipes = {name: load_recipe(name) for name in ("generic", "phonetic")}

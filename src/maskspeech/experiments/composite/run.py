@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from maskspeech.corpus.load import load_corpus
-from maskspeech.errors import MissingExtraError, require_extra
+from maskspeech.errors import MissingExtraError
 from maskspeech.evaluation.submission import write_predictions
 from maskspeech.experiments.composite import protocol, published, sheets
 from maskspeech.experiments.composite.outcomes import Outcome, mean_fusion, outcome_of
@@ -21,8 +21,6 @@ _log = logging.getLogger(__name__)
 
 def run(study: Study) -> Results:
     """The first corpus stands for MASC. The others take part in the composite's table alone."""
-    require_extra("train", "torch", "onnx", "transformers")
-    require_extra("analysis", "pocketsphinx")
     paths = list({path.resolve(): path for path in study.paths}.values())
     corpora = [study.corpus] if len(paths) == 1 else map(load_corpus, paths)
     main, *others = (Split.of(corpus, study.seed) for corpus in corpora)

@@ -9,6 +9,7 @@ from maskspeech import progress
 from maskspeech.corpus.splits import Roles
 from maskspeech.experiments.lla import published, sheets
 from maskspeech.experiments.lla.baselines import baseline_outcomes
+from maskspeech.experiments.lla.estimate import estimated_seconds
 from maskspeech.experiments.lla.link import table_4
 from maskspeech.experiments.lla.outcomes import outcome_of
 from maskspeech.experiments.lla.protocol import LLD, paper_roles, planned_trials
@@ -48,9 +49,6 @@ def run(study: Study) -> Results:
 
 
 def _announce(study: Study, trials: Sequence[Trial]) -> None:
-    # Imported only now that the recipes have checked for PyTorch.
-    from maskspeech.experiments.lla.estimate import estimated_seconds
-
     if left := [trial for trial in trials if not study.is_measured(trial.name, trial.key)]:
         duration = progress.duration_text(estimated_seconds(left, study.device))
         _log.info(
