@@ -46,7 +46,13 @@ _LAZY = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'maskspeech' has no attribute {name!r}")
-    return getattr(import_module(f"maskspeech.{_LAZY[name]}"), name)
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:  # or a type checker would let any misspelt name pass
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'maskspeech' has no attribute {name!r}")
+        return getattr(import_module(f"maskspeech.{_LAZY[name]}"), name)

@@ -8,10 +8,28 @@ from typing import cast
 
 from numpy.typing import ArrayLike
 
-from maskspeech.audio import Samples
+from maskspeech.audio import Samples, Source, read, to_chunks
 from maskspeech.features.sets import feature_set
 
-__all__ = ["compare130", "mfcc39", "plp18"]
+__all__ = ["column_names", "compare130", "mfcc39", "plp18", "read_chunks"]
+
+
+def read_chunks(audio: Source) -> Samples:
+    """A path or `(samples, rate)` → (n, 16000). A short last chunk is filled with its own mirror image.
+
+    >>> read_chunks(([0.0] * 12_000, 8000)).shape
+    (2, 16000)
+    """
+    return to_chunks(read(audio)).samples
+
+
+def column_names(name: str) -> tuple[str, ...]:
+    """Of the last axis of the feature set `name`.
+
+    >>> column_names("compare130")[0], len(column_names("plp18"))
+    ('F0final_sma', 18)
+    """
+    return feature_set(name).columns
 
 
 def compare130(chunks: ArrayLike) -> Samples:

@@ -39,7 +39,7 @@ def _checked_shape(chunks: ArrayLike) -> np.ndarray:
     if rows.dtype.kind not in "iuf" or rows.shape[1:] != (CHUNK_SAMPLES,):
         raise UsageError(
             f"{wanted}, not {rows.dtype} {rows.shape}; "
-            "maskspeech.audio.to_chunks(samples).samples cuts a signal so"
+            "maskspeech.features.read_chunks((samples, rate)) cuts a signal so"
         )
     return rows
 
