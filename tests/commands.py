@@ -2,12 +2,16 @@
 
 import io
 import json
+import shlex
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 
 import pytest
+from typer.main import get_command
 
-from maskspeech.cli import main
+from maskspeech.cli import app, main
+
+VERBS = get_command(app).commands
 
 
 @dataclass
@@ -33,3 +37,9 @@ def succeed(*arguments):
     result = run(*arguments)
     assert result.code == 0, result.err
     return result
+
+
+def parse(line):
+    """Checks the flags and arguments of `maskspeech VERB ...`, and runs nothing."""
+    _, verb, *arguments = shlex.split(line, comments=True)
+    return VERBS[verb].make_context(verb, arguments)

@@ -6,7 +6,7 @@ import pytest
 from commands import run, succeed
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from muffled import muffled_corpus
+from stored_files import COMPACT
 from voices import RATE, voice, write_wav
 
 from maskspeech.audio import Recording, to_chunks
@@ -18,7 +18,8 @@ from maskspeech.errors import AudioError
 from maskspeech.features import compare130
 from maskspeech.model.file import load_model
 
-MODEL = load_model()
+GENERIC = COMPACT.with_name("generic.model")
+MODEL = load_model(COMPACT)
 SPEECH = voice(11.5)
 PACKETS = list(packets_of(MODEL, Recording((SPEECH, RATE))))
 WIRE = [packet.to_bytes() for packet in PACKETS]
@@ -37,19 +38,9 @@ def verdict(path, *options):
     return result
 
 
-@pytest.fixture(scope="module")
-def generic(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("generic")
-    corpus = muffled_corpus(folder / "corpus", 4, 2, seconds=1)
-    succeed(
-        "train", corpus, "--system", "generic", "--set", "complexity=0.01", "-o", folder / "generic.model"
-    )
-    return folder / "generic.model"
-
-
-@pytest.mark.parametrize(("descriptor_model", "most_bytes"), [(False, 300), (True, 7000)])
-def test_packets_are_small_and_give_the_recordings_verdict(tmp_path, generic, descriptor_model, most_bytes):
-    model = ("--model", generic) if descriptor_model else ()
+@pytest.mark.parametrize(("path", "most_bytes"), [("bundled", 300), (GENERIC, 7000)])
+def test_packets_are_small_and_give_the_recordings_verdict(tmp_path, path, most_bytes):
+    model = ("--model", path)
     talk = write_wav(tmp_path / "talk.wav", SPEECH)
     succeed("encode", talk, "-o", tmp_path / "sent", *model)
     sent, direct = verdict(tmp_path / "sent", *model), verdict(talk, *model)
@@ -70,11 +61,11 @@ def test_descriptors_keep_their_marks_and_their_deltas():
         assert error[:80, 65:71].max() < 1 / 500
 
 
-def test_another_model_is_refused_by_name(tmp_path, generic):
+def test_another_model_is_refused_by_name(tmp_path):
     talk = write_wav(tmp_path / "talk.wav", SPEECH[:RATE])
     succeed("encode", talk, "-o", tmp_path / "evidence")
-    succeed("encode", talk, "-o", tmp_path / "descriptors", "--model", generic)
-    error = run("detect", tmp_path / "evidence", "--model", generic).err
+    succeed("encode", talk, "-o", tmp_path / "descriptors", "--model", GENERIC)
+    error = run("detect", tmp_path / "evidence", "--model", GENERIC).err
     assert "evidence of the bundled model" in error
     assert "generic.model" in error
     assert "descriptors, which the bundled model cannot judge" in run("detect", tmp_path / "descriptors").err

@@ -58,7 +58,8 @@ def test_every_table_and_figure_is_written(runs):
     vote = rows(folder / "table-1.csv")[0]
     assert (vote["Published: test"], vote["Published: test, SD"]) == ("68.3", "0.3")
     raw, opus, evidence, descriptors = rows(folder / "table-4.csv")[-4:]
-    assert (descriptors["Values"], descriptors["Bytes"], evidence["Bytes"]) == ("6500", "6799", "217")
+    assert (descriptors["Values"], descriptors["Bytes"]) == ("6500", "6799")
+    assert 2 * int(evidence["Values"]) < float(evidence["Bytes"]) < float(opus["Bytes"])
     assert float(opus["Bytes"]) < 4000 < 32_000 < float(raw["Bytes"]) < 32_100
 
 

@@ -4,6 +4,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from stored_files import COMPACT
 from voices import RATE, voice
 
 import maskspeech
@@ -11,7 +12,7 @@ from maskspeech.model.file import BUNDLED, load_model, save_model
 
 
 def rewritten(path, entry, change):
-    with zipfile.ZipFile(BUNDLED) as source, zipfile.ZipFile(path, "w") as target:
+    with zipfile.ZipFile(COMPACT) as source, zipfile.ZipFile(path, "w") as target:
         for name in source.namelist():
             target.writestr(name, change(source.read(name)) if name == entry else source.read(name))
     return path
@@ -51,7 +52,7 @@ def test_a_model_that_does_not_fit_is_explained(tmp_path, changes, cause):
 
 
 def test_damage_is_named(tmp_path):
-    content = BUNDLED.read_bytes()
+    content = COMPACT.read_bytes()
     (tmp_path / "cut").write_bytes(content[:5000])
     (tmp_path / "flipped").write_bytes(content[:50_000] + b"oops" + content[50_004:])
     rewritten(tmp_path / "graph", "scorer/encoder.onnx", lambda graph: graph[:999])
