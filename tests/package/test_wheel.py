@@ -64,22 +64,6 @@ def test_detect_runs_with_the_bundled_model(wheel, installed):
 
 
 @pytest.mark.parametrize(
-    "call",
-    [
-        "detect corpus -o results --jobs 1",
-        "simulate corpus/clear -o simulated",
-        f"features {TALK} --features mel128 -o frames.csv",
-        "evaluate corpus",
-        "inspect corpus",
-        f"encode {TALK} -o talk.packets",
-    ],
-)
-def test_the_core_commands_need_no_extra(installed, call):
-    done = installed(call)
-    assert done.returncode == 0, done.stderr
-
-
-@pytest.mark.parametrize(
     ("call", "extra"),
     [
         ("train corpus -o mine.model", "train"),

@@ -65,8 +65,8 @@ def command_lines():
         for option in (each for each in command.params if each not in arguments):
             default = "required" if option.required else f"default {option.default!r}"
             yield from (f"command {verb} {flag} {default}" for flag in option.opts)
-            for choice in typing.get_args(option.type_descriptor.annotation):
-                yield f"command {verb} {option.opts[0]} takes {choice}"
+            if typing.get_origin(kind := option.type_descriptor.annotation) is typing.Literal:
+                yield from (f"command {verb} {option.opts[0]} takes {each}" for each in typing.get_args(kind))
 
 
 def route_lines():
