@@ -32,6 +32,11 @@ class MissingExtraError(MaskSpeechError, ImportError):
     """An optional dependency is not installed."""
 
 
+def first_line(error: Exception) -> str:
+    """Of another library's error, short enough to quote in one of ours."""
+    return str(error).strip().partition("\n")[0][:200]
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Fail with the install command unless all of `modules` can be imported."""
     for module in modules:

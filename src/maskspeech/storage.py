@@ -1,5 +1,6 @@
-"""Output that does no harm: files written whole or not at all, and users' text that stays text."""
+"""Files that are written whole or not at all and known by their digest, and users' text that stays text."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,6 +38,11 @@ def whole_file(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with whole_file(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def file_digest(path: str | Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def spreadsheet_text(text: str) -> str:

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from voices import write_wav
 
 from maskspeech.corpus.items import LABELS, Corpus, Item
-from maskspeech.corpus.splits import check_disjoint, folds, hold_out, training_roles
+from maskspeech.corpus.leaks import check_disjoint
+from maskspeech.corpus.splits import folds, hold_out, training_roles
 from maskspeech.errors import CorpusError
 
 

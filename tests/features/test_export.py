@@ -8,11 +8,11 @@ import typer
 from typer.testing import CliRunner
 from voices import RATE, voice, write_wav
 
+from maskspeech.archive.single_table import export_features
 from maskspeech.audio import read, to_chunks
 from maskspeech.cli.features import features
 from maskspeech.errors import AudioError, MaskSpeechError, UsageError
 from maskspeech.features import mfcc39, tables
-from maskspeech.features.export import export_features
 from maskspeech.features.sets import FeatureSet, feature_set
 
 PEAKS = FeatureSet("peaks", 1, ("peak",), 1, 1.0, lambda chunks: chunks.max(axis=1)[:, None, None])
@@ -107,7 +107,8 @@ def test_bad_inputs_get_a_line_each_and_the_others_are_written(caplog):
 
 
 def test_a_file_given_twice_is_written_once():
-    assert _run(_wav("in/a.wav"), "in", "--features", "compare130", "-o", "new/out.npz").exit_code == 0
+    spellings = (_wav("in/a.wav"), "in", "./in/a.wav")
+    assert _run(*spellings, "--features", "compare130", "-o", "new/out.npz").exit_code == 0
     assert np.load("new/out.npz")["values"].shape == (96, 130)
 
 

@@ -9,13 +9,13 @@ from praatio import textgrid
 from voices import voice, write_wav
 
 import maskspeech
+from maskspeech.archive.single_table import export_features
 from maskspeech.audio import read, to_chunks
 from maskspeech.corpus.cache import chunk_table
 from maskspeech.corpus.items import Item
 from maskspeech.corpus.load import load_corpus
 from maskspeech.errors import AudioError, CorpusError, ModelError, UsageError
 from maskspeech.evaluation.predict import predict
-from maskspeech.features.export import export_features
 from maskspeech.features.sets import feature_set
 from maskspeech.model.file import load_model, save_model
 from maskspeech.phones.alignment import read_alignment

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
-from maskspeech.archive.job import ModelFile, Outcome, Work, any_aligned, file_digest
+from maskspeech.archive.job import ModelFile, Outcome, Work, any_aligned
 from maskspeech.archive.listing import Entry
 from maskspeech.detection.decision import Decision
 from maskspeech.detection.detector import judge, prepare_reference
 from maskspeech.detection.reference import GivenReference
 from maskspeech.detection.result import Result, Segment
+from maskspeech.storage import file_digest
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
 
 from maskspeech.archive.cluster import SAME_PATHS
 from maskspeech.archive.listing import Entry
 from maskspeech.errors import AudioError, MaskSpeechError, ModelError
-from maskspeech.model.file import BUNDLED, Model, load_model
+from maskspeech.model.file import Model, load_model, model_path
+from maskspeech.storage import file_digest
 
 Outcome = dict[str, Any]  # JSON values; a failure has only "error"
 Work = Callable[[Entry], Outcome]
@@ -61,11 +61,6 @@ def settings_key(settings: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def file_digest(path: str | Path) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 @dataclass(frozen=True)
 class ModelFile:
     """A model by name and content, so that no run mixes the results of two."""
@@ -82,7 +77,7 @@ class ModelFile:
 
 
 def _model_digest(name: str | None) -> str:
-    path = BUNDLED if name is None or (name == "bundled" and not Path(name).is_file()) else Path(name)
+    path = model_path(name)
     try:
         return file_digest(path) if path.is_file() else ""
     except OSError:

@@ -8,9 +8,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from maskspeech.errors import UsageError
-from maskspeech.storage import check_writable
-
 _log = logging.getLogger(__name__)
 
 
@@ -50,13 +47,11 @@ def compare(
     from maskspeech.comparison import run
     from maskspeech.report import comparison_tables as tables
     from maskspeech.report.comparison import write_report
-    from maskspeech.report.page import require_reports
+    from maskspeech.report.comparison_csv import comparison_csv
+    from maskspeech.report.page import check_report_path
 
     if report:
-        if report.suffix.lower() not in (".html", ".htm"):  # so that a slip cannot replace a recording
-            raise UsageError(f"--report needs a name that ends in .html, not {report}")
-        require_reports()
-        check_writable(report)
+        check_report_path(report)
     sides = dict(zip(run.mask_names(masked), masked, strict=True))
     results = run.compare(clear, sides, control, audiogram=audiogram, snr_db=snr, jobs=jobs)
 
@@ -64,7 +59,7 @@ def compare(
         for result in results:
             print(json.dumps(result.to_dict(), allow_nan=False))
     elif output_format == "csv":
-        print(tables.comparison_csv(results), end="")
+        print(comparison_csv(results), end="")
     else:
         print(tables.comparison_text(results))
     if output_format != "text" or not sys.stdout.isatty():  # else they are on the screen already

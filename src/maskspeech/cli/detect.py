@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from maskspeech import progress
-from maskspeech.cli.batch_options import DEFAULT_TIMEOUT_SECONDS, FilesFrom, Jobs, Scheduler, Timeout
+from maskspeech.cli.options import DEFAULT_TIMEOUT_SECONDS, FilesFrom, Jobs, ModelName, Scheduler, Timeout
 from maskspeech.errors import UsageError, require_extra
 from maskspeech.storage import check_writable
 
@@ -32,7 +32,7 @@ def detect(
     paths: Annotated[
         list[str] | None, typer.Argument(metavar="PATH...", help="Recordings, videos or folders.")
     ] = None,
-    model: Annotated[str | None, typer.Option(help="A model file. Default: the bundled model.")] = None,
+    model: ModelName = None,
     reference: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="About 10 s of the same speaker and microphone, no mask."),

@@ -8,15 +8,16 @@ from typing import Annotated, Literal
 
 import typer
 
+from maskspeech.cli.options import ModelName
 from maskspeech.errors import CorpusError, UsageError
-from maskspeech.storage import check_writable
+from maskspeech.storage import check_writable, printable
 
 _log = logging.getLogger(__name__)
 
 
 def evaluate(
     path: Annotated[Path, typer.Argument(metavar="CORPUS", help="A folder or a manifest.")],
-    model: Annotated[str | None, typer.Option(help="A model file. Default: the bundled model.")] = None,
+    model: ModelName = None,
     partition: Annotated[
         Literal["train", "devel", "test", "all"] | None,
         typer.Option(
@@ -55,7 +56,6 @@ def evaluate(
     from maskspeech.report import evaluation as page
     from maskspeech.report.score_tables import difference_table, heading
     from maskspeech.report.terminal import scores_text
-    from maskspeech.storage import printable
 
     _check_outputs(path, predictions, report)
     corpus = load_corpus(path)
@@ -86,13 +86,10 @@ def evaluate(
 def _check_outputs(corpus: Path, predictions: Path | None, report: Path | None) -> None:
     """Before the work, and so that a slip cannot replace a manifest or a model."""
     from maskspeech.corpus.load import label_files
-    from maskspeech.report.page import require_reports
+    from maskspeech.report.page import check_report_path
 
     if report:
-        if report.suffix.lower() not in (".html", ".htm"):
-            raise UsageError(f"--report needs a name that ends in .html, not {report}")
-        require_reports()
-        check_writable(report)
+        check_report_path(report)
     if predictions:
         if predictions.suffix.lower() not in (".csv", ".txt"):
             raise UsageError(f"--predictions needs a name that ends in .csv or .txt, not {predictions}")

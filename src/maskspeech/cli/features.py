@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from maskspeech.cli.batch_options import DEFAULT_TIMEOUT_SECONDS, FilesFrom, Jobs, Scheduler, Timeout
+from maskspeech.cli.options import DEFAULT_TIMEOUT_SECONDS, FilesFrom, Jobs, Scheduler, Timeout
 from maskspeech.errors import UsageError
 
 
@@ -51,7 +51,7 @@ def features(
     from maskspeech.archive.job import ModelFile
     from maskspeech.archive.listing import given_paths, list_entries
     from maskspeech.archive.run import completed_archive
-    from maskspeech.features.export import export_features
+    from maskspeech.archive.single_table import export_features
 
     given, target = given_paths(paths, files_from), Path(output)
     if output.endswith(("/", os.sep)) or target.is_dir() or not target.suffix:

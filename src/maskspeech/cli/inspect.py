@@ -2,7 +2,6 @@
 
 import logging
 import sys
-import zipfile
 from pathlib import Path
 from typing import Annotated
 
@@ -19,22 +18,12 @@ def inspect(
 
     Example: `maskspeech inspect my-corpus`
     """
-    if _is_model(path):
+    from maskspeech.model.file import names_model
+
+    if not path.is_dir() and names_model(path):
         _inspect_model(path)
     else:
         _inspect_corpus(path)
-
-
-def _is_model(path: Path) -> bool:
-    if path.is_dir():
-        return False
-    if path.suffix.lower() == ".model" or str(path) == "bundled":
-        return True
-    try:
-        with zipfile.ZipFile(path) as archive:  # which a workbook is too
-            return "manifest.json" in archive.namelist()
-    except (OSError, zipfile.BadZipFile):
-        return False
 
 
 def _inspect_model(path: Path) -> None:
@@ -46,8 +35,8 @@ def _inspect_model(path: Path) -> None:
 
 
 def _inspect_corpus(path: Path) -> None:
+    from maskspeech.corpus.leaks import check_partitions
     from maskspeech.corpus.load import load_corpus
-    from maskspeech.corpus.splits import check_partitions
     from maskspeech.corpus.survey import survey
     from maskspeech.report.inspection import corpus_tables
     from maskspeech.report.terminal import tables_text

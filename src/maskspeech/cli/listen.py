@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from maskspeech.cli.options import ModelName
 from maskspeech.errors import TooLongError
 
 _PIPE_RATE = 16_000
@@ -22,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 def listen(
-    model: Annotated[str | None, typer.Option(help="A model file. Default: the bundled model.")] = None,
+    model: ModelName = None,
     calibrate: Annotated[
         int | None,
         typer.Option(

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from maskspeech.cli.batch_options import Scheduler
+from maskspeech.cli.options import Device, Scheduler
 
 _log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ def reproduce(
         typer.Option(case_sensitive=False, help="For a few thousand chunks, or the paper's protocol."),
     ] = "small",
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes the split and the trials.")] = 0,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    device: Device = "auto",
     scheduler: Scheduler = None,
 ) -> None:
     """Run a paper's experiments on a corpus, and set the published figures beside the results.
@@ -33,11 +33,10 @@ def reproduce(
     """
     from maskspeech.experiments import registry
     from maskspeech.experiments.results import PAGE, warnings_of
-    from maskspeech.report.tables import Table
+    from maskspeech.report.tables import warnings_table
     from maskspeech.report.terminal import tables_text
 
     results, study = registry.reproduce(experiment, corpora, output, scale, seed, device, scheduler)
     tables = [sheet.table(study.corpus.simulated) for sheet in results.sheets]
-    warnings = Table("Keep in mind", (), [(f"- {warning}",) for warning in warnings_of(results, study)])
-    print(tables_text([*tables, warnings]))
+    print(tables_text([*tables, warnings_table(warnings_of(results, study))]))
     _log.info("Wrote %s, and each table as CSV beside it", output / PAGE)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from maskspeech.cli.options import ModelName
 from maskspeech.errors import require_extra
 from maskspeech.server.settings import Settings
 
@@ -11,7 +12,7 @@ _DEFAULT = Settings()
 
 
 def serve(
-    model: Annotated[str | None, typer.Option(help="A model file. Default: the bundled model.")] = None,
+    model: ModelName = None,
     host: Annotated[str, typer.Option(help="Any but a loopback address needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes a free one.")] = 8000,
     token: Annotated[

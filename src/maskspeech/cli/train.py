@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from maskspeech.cli.options import Device
+
 _log = logging.getLogger(__name__)
 
 
@@ -25,7 +27,7 @@ def train(
         int | None, typer.Option(min=2, help="Score by speaker-grouped cross-validation, for a small corpus.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Fixes the split and the training.")] = 0,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    device: Device = "auto",
 ) -> None:
     """Train a detector, and score it on speakers that it has not heard.
 

@@ -7,13 +7,13 @@ import numpy as np
 from maskspeech.comparison.bands import BAND_HZ
 from maskspeech.comparison.curve import MeanCurve
 from maskspeech.comparison.result import Comparison, Pair
+from maskspeech.corpus.problems import first_few
 
 SIMULATED = "the mask is simulated, so these figures do not show how a real mask would fare"
 
 _BASS_HZ, _BASS_DB = 630, 3.0  # up to here, masks are level within this much
 _TREBLE_HZ, _TREBLE_GAIN_DB, _DEEPEST_MASK_DB = 1600, 2.0, 25.0
 _LEVEL_DB = 3.0
-_MOST_NAMED = 3
 _MOST_FILE_WARNINGS = 20
 
 
@@ -56,9 +56,7 @@ def left_out_warnings(pairs: Sequence[Pair], kind: str) -> Iterator[str]:
     }
     for cause, left_out in causes.items():
         if left_out:
-            names = ", ".join(pair.masked for pair in left_out[:_MOST_NAMED])
-            more = f" and {len(left_out) - _MOST_NAMED} more" if len(left_out) > _MOST_NAMED else ""
-            yield f"left out of the figures ({cause}): {names}{more}"
+            yield f"left out of the figures ({cause}): {first_few([pair.masked for pair in left_out])}"
 
 
 def ranking_warnings(result: Comparison, ranked: Mapping[str, Comparison]) -> Iterator[str]:

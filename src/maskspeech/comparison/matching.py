@@ -1,7 +1,6 @@
 """Which clear recording goes with which masked one."""
 
 import os
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from maskspeech.audio import Recording, Source, find_audio
 from maskspeech.audio.reader import Upload
+from maskspeech.corpus.rows import folded
 from maskspeech.corpus.tables import read_table
 from maskspeech.errors import AudioError, CorpusError, UsageError
 
@@ -94,7 +94,7 @@ def _recordings(folder: Path) -> list[Path]:
 
 
 def _loose_name(file: Path) -> str:
-    return unicodedata.normalize("NFC", str(file.with_suffix(""))).casefold()
+    return folded(str(file.with_suffix("")))
 
 
 def _partners(root: Path, files: list[Path], folder: Path) -> tuple[dict[Path, Path], list[Path]]:

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,11 +21,13 @@ from maskspeech.corpus.items import Item
 from maskspeech.corpus.problems import first_few, raise_problems
 from maskspeech.errors import AudioError, CorpusError, MaskSpeechError
 from maskspeech.features.sets import FeatureSet, ValuesAt, feature_set
+from maskspeech.storage import file_digest
 
 __all__ = ["SILENCE", "ChunkTable", "FeatureCache", "chunk_table", "fingerprints"]
 
 log = logging.getLogger(__name__)
 
+_BATCH_CHUNKS = 256
 _LEAST_BYTES_FOR_WORKERS = 16 << 20  # less audio is done before a process has started
 
 
@@ -42,6 +44,13 @@ class ChunkTable:
     def rows(self, index: int) -> slice:
         start, stop = np.searchsorted(self.item, [index, index + 1])
         return slice(int(start), int(stop))
+
+    def batches(self, description: str) -> Iterator[tuple[slice, dict[str, Samples]]]:
+        """Successive rows, with their features read into memory."""
+        starts = range(0, len(self.item), _BATCH_CHUNKS)
+        for start in progress.track(starts, description, len(starts)):
+            rows = slice(start, start + _BATCH_CHUNKS)
+            yield rows, {name: np.array(values[rows]) for name, values in self.features.items()}
 
 
 def chunk_table(
@@ -136,8 +145,7 @@ def _fill(
 def _content(path: Path) -> str:
     try:
         if path.is_file():
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
+            return file_digest(path)
     except OSError:
         pass
     return "unreadable"  # which has no entries, so the audio reader gets to say why

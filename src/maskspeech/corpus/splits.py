@@ -1,22 +1,20 @@
 """Dividing a corpus so that no speaker, and no audio, is on two sides."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
-from maskspeech.corpus.cache import SILENCE, fingerprints
-from maskspeech.corpus.items import LABELS, PARTITIONS, Corpus, Item, Label
-from maskspeech.corpus.problems import raise_problems
+from maskspeech.corpus.cache import SILENCE
+from maskspeech.corpus.items import LABELS, Corpus, Item, Label
+from maskspeech.corpus.leaks import Prints, Sides, by_partition, check_sides, prints_of
 from maskspeech.errors import CorpusError, UsageError
 
 HELD_OUT_SHARE = 0.2
 
 Items = tuple[Item, ...]
-_Prints = Mapping[Item, int]
-_Sides = Mapping[str, Sequence[Item]]
 
 
 @dataclass(frozen=True)
@@ -30,10 +28,10 @@ class Roles:
 def training_roles(corpus: Corpus, seed: int) -> Roles:
     """Given partitions are kept, and items without one join train. Otherwise about 60/20/20 by speaker."""
     items = _usable(corpus)
-    prints = _prints(items)
+    prints = prints_of(items)
     if any(item.partition for item in items):
-        given = _partitions(items)
-        _check(given, prints)
+        given = by_partition(items)
+        check_sides(given, prints)
         if not given["train"]:
             raise CorpusError(
                 f"{corpus.name} has nothing to train on: no labelled item is in the train partition"
@@ -52,7 +50,7 @@ def folds(corpus: Corpus, k: int, seed: int) -> list[Roles]:
     if k < 2:
         raise UsageError(f"cross-validation needs at least 2 folds, not {k}")
     items = tuple(item for item in _usable(corpus) if item.partition != "test")
-    prints = _prints(items)
+    prints = prints_of(items)
     groups = _ordered_groups(items, seed, prints)
     if len(groups) < k:
         raise CorpusError(f"{corpus.name} has {_count(items, groups)}, too few for {k} folds")
@@ -67,27 +65,10 @@ def hold_out(items: Sequence[Item], share: float, seed: int) -> tuple[Items, Ite
     """(rest, held), where `held` has about `share` of the speakers, or without ids a block of the files."""
     if not 0 < share < 1:
         raise UsageError(f"the share to hold out must lie between 0 and 1, not {share}")
-    rest, held = _hold_out(items, share, seed, _prints([item for item in items if not item.speaker]))
+    rest, held = _hold_out(items, share, seed, prints_of([item for item in items if not item.speaker]))
     if not rest:
         raise CorpusError("there are too few speakers or recordings to hold any out")
     return rest, held
-
-
-def check_disjoint(sides: Mapping[str, Sequence[Item]]) -> None:
-    """Fail if a speaker or some audio is on two of the `sides`, which are named for the message."""
-    _check(sides, _prints([item for side in sides.values() for item in side]))
-
-
-def check_partitions(corpus: Corpus) -> None:
-    """`check_disjoint` for the labelled items of the partitions that a corpus comes with."""
-    if any(item.partition for item in corpus.items):
-        check_disjoint(
-            _partitions([item for item in corpus.items if item.label or corpus.layout == "speech"])
-        )
-
-
-def _partitions(items: Sequence[Item]) -> dict[str, Items]:
-    return {name: tuple(item for item in items if (item.partition or "train") == name) for name in PARTITIONS}
 
 
 def _usable(corpus: Corpus) -> Items:
@@ -100,21 +81,17 @@ def _usable(corpus: Corpus) -> Items:
     return items
 
 
-def _prints(items: Sequence[Item]) -> _Prints:
-    return dict(zip(items, fingerprints(items).tolist(), strict=True))
-
-
 def _labels(items: Sequence[Item]) -> frozenset[Label]:
     return frozenset(item.label for item in items if item.label)
 
 
-def _roles(corpus: Corpus, fit: Items, select: Items, test: Items, prints: _Prints) -> Roles:
+def _roles(corpus: Corpus, fit: Items, select: Items, test: Items, prints: Prints) -> Roles:
     _check_classes(corpus, {"fit": fit, "select": select})
-    _check({"the fit set": fit, "the selection set": select, "the test set": test}, prints)
+    check_sides({"the fit set": fit, "the selection set": select, "the test set": test}, prints)
     return Roles(fit, select, test, all(item.speaker for item in fit + select + test))
 
 
-def _check_classes(corpus: Corpus, roles: _Sides) -> None:
+def _check_classes(corpus: Corpus, roles: Sides) -> None:
     needed = frozenset(() if corpus.layout == "speech" else LABELS)
     for role, items in roles.items():
         lacking = sorted(needed - _labels(items))
@@ -131,7 +108,7 @@ def _check_classes(corpus: Corpus, roles: _Sides) -> None:
             )
 
 
-def _hold_out(items: Sequence[Item], share: float, seed: int, prints: _Prints) -> tuple[Items, Items]:
+def _hold_out(items: Sequence[Item], share: float, seed: int, prints: Prints) -> tuple[Items, Items]:
     groups = _ordered_groups(items, seed, prints)
     count = max(1, min(round(share * len(groups)), len(groups) - 1))
     held = groups[:count]
@@ -151,7 +128,7 @@ def _count(items: Items, groups: Sequence[list[Item]]) -> str:
     return f"{len(groups)} {'speakers' if all(item.speaker for item in items) else 'separate recordings'}"
 
 
-def _ordered_groups(items: Sequence[Item], seed: int, prints: _Prints) -> list[list[Item]]:
+def _ordered_groups(items: Sequence[Item], seed: int, prints: Prints) -> list[list[Item]]:
     """What must stay together, in a seeded order in which any stretch has its share of each class."""
     rng = np.random.default_rng(seed)
     strata: dict[tuple[bool, tuple[Label, ...]], list[list[Item]]] = defaultdict(list)
@@ -167,62 +144,20 @@ def _ordered_groups(items: Sequence[Item], seed: int, prints: _Prints) -> list[l
     return [group for _, group in sorted(placed, key=lambda pair: pair[0])]
 
 
-def _groups(items: Sequence[Item], prints: _Prints) -> list[list[Item]]:
+def _groups(items: Sequence[Item], prints: Prints) -> list[list[Item]]:
     """Speakers by name; then, by file name, the items without one that a file, pair or their audio links."""
     by_speaker: dict[str, list[Item]] = defaultdict(list)
     for item in items:
         if item.speaker:
             by_speaker[item.speaker].append(item)
     nameless = sorted((item for item in items if not item.speaker), key=lambda item: item.name)
-    parent = list(range(len(nameless)))
-
-    def root(index: int) -> int:
-        while parent[index] != index:
-            parent[index] = parent[parent[index]]
-            index = parent[index]
-        return index
-
+    joined = DisjointSet(range(len(nameless)))
     first: dict[Hashable, int] = {}
     for index, item in enumerate(nameless):
         for link in (item.path, item.pair, prints[item]):
             if link is not None and link != SILENCE:
-                parent[root(index)] = root(first.setdefault(link, index))
+                joined.merge(index, first.setdefault(link, index))
     linked: dict[int, list[Item]] = defaultdict(list)
     for index, item in enumerate(nameless):
-        linked[root(index)].append(item)
+        linked[joined[index]].append(item)
     return [by_speaker[name] for name in sorted(by_speaker)] + list(linked.values())
-
-
-def _check(sides: _Sides, prints: _Prints) -> None:
-    problems = []
-    speakers: dict[str, str] = {}
-    sounds: dict[int, tuple[str, Item]] = {}
-    for side, items in sides.items():
-        for item in items:
-            if item.speaker and speakers.setdefault(item.speaker, side) != side:
-                problems.append(f"speaker {item.speaker} is in both {speakers[item.speaker]} and {side}")
-            other_side, other = sounds.setdefault(prints[item], (side, item))
-            if other_side != side and prints[item] != SILENCE:
-                problems.append(
-                    f"{other.description} in {other_side} is the same audio as {item.description} in {side}"
-                )
-    raise_problems("the split", list(dict.fromkeys([*problems, *_overlaps(sides, prints)])))
-
-
-def _overlaps(sides: _Sides, prints: _Prints) -> Iterator[str]:
-    by_file: dict[Path, list[tuple[str, Item]]] = defaultdict(list)
-    for side, items in sides.items():
-        for item in items:
-            if prints[item] != SILENCE:
-                by_file[item.path].append((side, item))
-    for spans in by_file.values():
-        latest: dict[str, Item] = {}  # on each side, the span that ends last so far
-        for side, item in sorted(spans, key=lambda span: span[1].start):
-            for other_side, other in latest.items():
-                if other_side != side and item.start < _end(other) and prints[other] != prints[item]:
-                    yield f"{other.description} in {other_side} overlaps {item.description} in {side}"
-            latest[side] = max(latest.get(side, item), item, key=_end)
-
-
-def _end(item: Item) -> float:
-    return float("inf") if item.end is None else item.end

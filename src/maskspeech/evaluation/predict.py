@@ -7,7 +7,6 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from maskspeech import progress
 from maskspeech.corpus.cache import ChunkTable, chunk_table
 from maskspeech.corpus.items import LABELS, Item
 from maskspeech.errors import CorpusError, ModelError, UsageError
@@ -16,7 +15,6 @@ from maskspeech.model.scorer import Evidence, Probabilities, Scorer, has_speech
 Unit = Literal["row", "chunk"]
 UNLABELLED = -1
 SHORTEST_TAIL_SECONDS = 0.5
-_BATCH_CHUNKS = 256
 _BATCH_VERDICTS = 4096
 
 
@@ -100,12 +98,7 @@ def predict(
 
 
 def _evidence(scorer: Scorer, table: ChunkTable) -> Evidence:
-    starts = range(0, len(table.item), _BATCH_CHUNKS)
-    batches = []
-    for start in progress.track(starts, "Scoring", len(starts)):
-        rows = slice(start, start + _BATCH_CHUNKS)
-        features = {name: np.array(values[rows]) for name, values in table.features.items()}
-        batches.append(scorer.evidence(features, table.seconds[rows]))
+    batches = [scorer.evidence(features, table.seconds[rows]) for rows, features in table.batches("Scoring")]
     return np.concatenate(batches, dtype=np.float64)
 
 

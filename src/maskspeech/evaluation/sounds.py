@@ -15,7 +15,6 @@ from maskspeech.model.phone_features import PHONE
 from maskspeech.phones.inventory import CLASS_OF_PHONE, CLASSES, PHONES
 
 LEAST_FRAMES = 200  # of each label: about 25 occurrences of a sound, whose frames are far from independent
-_BATCH_CHUNKS = 256
 
 Counts = NDArray[np.int64]  # (speakers, phones, truth, decision)
 
@@ -45,9 +44,7 @@ def frame_counts(scorer: ExpertsScorer, items: Sequence[Item]) -> tuple[Counts, 
     masked = np.array([item.label == "mask" for item in items], int)
     counts = np.zeros((len(groups), len(PHONES), 2, 2), np.int64)
     fell_back = 0
-    for start in range(0, len(table.item), _BATCH_CHUNKS):
-        rows = slice(start, start + _BATCH_CHUNKS)
-        features = {name: np.array(values[rows]) for name, values in table.features.items()}
+    for rows, features in table.batches("Scoring frames"):
         verdicts = scorer.frame_verdicts(features)
         # The mirrored fill of a short chunk would count its sounds twice.
         real = np.arange(verdicts.p_mask.shape[1]) < 100 * table.seconds[rows, None]

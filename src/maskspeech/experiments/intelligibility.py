@@ -2,12 +2,12 @@
 
 import json
 from collections import defaultdict
-from importlib.metadata import version
 from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 
+from maskspeech import __version__
 from maskspeech.comparison.confusions import leading
 from maskspeech.comparison.listener import make_listener
 from maskspeech.comparison.matching import Job, Matched
@@ -87,7 +87,7 @@ def _compared(study: Study) -> tuple[_Json, int]:
             )
         return {"result": np.frombuffer(json.dumps(result.to_dict()).encode(), np.uint8)}
 
-    key = digest(items_digest([item for pair in pairs for item in pair]), version("maskspeech"))
+    key = digest(items_digest([item for pair in pairs for item in pair]), __version__)
     return json.loads(study.measured("intelligibility", key, measure)["result"].tobytes()), n_unpaired
 
 

@@ -4,11 +4,11 @@ import csv
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Self
 
 import numpy as np
 
+from maskspeech import __version__
 from maskspeech.evaluation.scores import SIMULATED_WARNING
 from maskspeech.experiments.study import Study
 from maskspeech.report.inspection import corpus_facts
@@ -100,7 +100,7 @@ def write_results(results: Results, study: Study) -> None:
         source=results.source,
         warnings=warnings_of(results, study),
         sheets=[(sheet, sheet.table(corpus.simulated)) for sheet in results.sheets],
-        provenance=facts_table("This run", facts | {"maskspeech": version("maskspeech")}),
+        provenance=facts_table("This run", facts | {"maskspeech": __version__}),
     )
 
 

@@ -9,7 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from maskspeech.errors import ModelError, require_extra
+from maskspeech.errors import ModelError, first_line, require_extra
+from maskspeech.storage import file_digest
 
 CONFIG, WEIGHTS, PREPROCESSING = "config.json", "model.safetensors", "preprocessor_config.json"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -81,8 +82,7 @@ def _digest(*files: tuple[Path, int, int]) -> str:
     digest = hashlib.sha256()
     for path, *_ in files:
         try:
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+            digest.update(bytes.fromhex(file_digest(path)))
         except OSError as error:
             raise ModelError(f"{path} cannot be read: {error.strerror}") from error
     return digest.hexdigest()[:_REVISION_DIGITS]
@@ -101,7 +101,7 @@ def _from_hub(source: str, revision: str | None) -> Backbone:
             hf_hub_download(source, PREPROCESSING, revision=backbone.revision)
     except Exception as error:  # the client's errors, and those of its HTTP library, share no narrower base
         unreachable = isinstance(error, errors.LocalEntryNotFoundError)
-        cause = "the Hub cannot be reached" if unreachable else str(error).strip().partition("\n")[0][:200]
+        cause = "the Hub cannot be reached" if unreachable else first_line(error)
         command = f'hf download {source} --include "*.json" --include {WEIGHTS}'
         raise ModelError(
             f"the backbone {source} is not on this machine, and cannot be fetched "

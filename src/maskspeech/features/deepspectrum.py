@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from maskspeech.audio import Samples
-from maskspeech.errors import ModelError, require_extra
+from maskspeech.errors import ModelError, first_line, require_extra
 from maskspeech.features.backbones import Backbone, find_backbone
 from maskspeech.features.images import SIDE, spectrogram_images
 from maskspeech.features.sets import FeatureSet
@@ -65,7 +65,7 @@ def embedder(backbone: Backbone) -> Callable[[Samples], Samples]:
         if (shape := embed(np.zeros((1, SIDE, SIDE, 3), np.float32)).shape) != (1, backbone.width()):
             raise ValueError(f"it gives {shape[-1]} values, not the {backbone.width()} that it states")
     except Exception as error:  # transformers and safetensors share no narrower base
-        cause = str(error).strip().partition("\n")[0][:200]
+        cause = first_line(error)
         raise ModelError(f"the backbone {backbone.source} cannot be used on images ({cause})") from error
     return embed
 

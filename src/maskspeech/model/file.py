@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from maskspeech.errors import MaskSpeechError, ModelError, UsageError
+from maskspeech.errors import MaskSpeechError, ModelError, UsageError, first_line
 from maskspeech.features.sets import FEATURE_NAMES, feature_set
 from maskspeech.model.scorer import Parts, Scorer
 from maskspeech.storage import check_writable, whole_file
@@ -36,9 +36,7 @@ _FILE_KEYS = ("format", "features", "scorer", "speakers")
 @dataclass(frozen=True)
 class Model:
     scorer: Scorer
-    manifest: Mapping[
-        str, Any
-    ]  # system, recipe, seed, data, scores, versions; once saved, format and features
+    manifest: Mapping[str, Any]  # how it was made; once saved, also its format and features
     # What it was fitted or selected on, so that it is never scored on the same.
     heard: NDArray[np.uint64] = field(default_factory=lambda: np.zeros(0, np.uint64))
     speakers: tuple[str, ...] = ()
@@ -48,12 +46,29 @@ class Model:
 def check_model_path(path: Path) -> None:
     """Before training: a slip must not replace a manifest, a recipe or a recording."""
     check_writable(path)
-    if path.exists() and path.stat().st_size and not _is_model(path):
+    if path.exists() and path.stat().st_size and not holds_model(path):
         raise UsageError(f"{path} exists and is not a model, so it is not replaced; give another name")
 
 
-def _is_model(path: Path) -> bool:
-    return zipfile.is_zipfile(path) and zipfile.Path(path, "manifest.json").exists()
+def holds_model(path: Path) -> bool:
+    """By its content: a workbook is a zip file too."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "manifest.json" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
+def names_model(path: Path) -> bool:
+    """Whether the user means a model, even one that is missing or damaged."""
+    return str(path) == "bundled" or path.suffix.lower() == ".model" or holds_model(path)
+
+
+def model_path(name: str | os.PathLike[str] | None) -> Path:
+    """`None`, or the word `bundled` where no file has that name, means the bundled model."""
+    if name is None or (os.fspath(name) == "bundled" and not Path(name).is_file()):
+        return BUNDLED
+    return Path(name)
 
 
 def save_model(model: Model, path: Path) -> None:
@@ -75,9 +90,8 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def load_model(path: str | os.PathLike[str] | None = None) -> Model:
-    """`None`, or the word `bundled`, gives the bundled model."""
-    bundled = path is None or (os.fspath(path) == "bundled" and not Path(path).is_file())
-    file, name = (BUNDLED, "the bundled model") if path is None or bundled else (Path(path), os.fspath(path))
+    file = model_path(path)
+    name = "the bundled model" if path is None or file is BUNDLED else os.fspath(path)
     if not file.is_file():
         raise ModelError(f"{name} is not a model file" if file.exists() else f"{name} does not exist")
     try:
@@ -88,8 +102,7 @@ def load_model(path: str | os.PathLike[str] | None = None) -> Model:
     except PermissionError as error:
         raise ModelError(f"{name} cannot be read: {error.strerror}") from error
     except Exception as error:  # ONNX Runtime's errors share no narrower base
-        cause = str(error).partition("\n")[0][:200]
-        raise ModelError(f"{name} is damaged, or is not a maskspeech model ({cause})") from error
+        raise ModelError(f"{name} is damaged, or is not a maskspeech model ({first_line(error)})") from error
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> Model:

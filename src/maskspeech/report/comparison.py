@@ -4,11 +4,11 @@ import base64
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
+from maskspeech import __version__
 from maskspeech.audio import Recording, Samples
 from maskspeech.audio.writer import encode
 from maskspeech.comparison.result import Comparison, Pair
@@ -42,7 +42,7 @@ def write_report(path: Path, results: Sequence[Comparison]) -> None:
         curves=figures.curves_picture(results),
         masks=[_section(result) for result in results],
         files=tables.files_table(results),
-        version=version("maskspeech"),
+        version=__version__,
     )
 
 

@@ -1,7 +1,5 @@
-"""A comparison as tables, for the terminal and the page, and as CSV."""
+"""A comparison as tables, for the terminal and the page."""
 
-import csv
-import io
 from collections.abc import Iterator, Sequence
 
 from maskspeech.comparison.result import Comparison, ConfusionCounts, Confusions
@@ -15,9 +13,9 @@ from maskspeech.report.comparison_words import (
     ranking_conclusion,
     span,
 )
-from maskspeech.report.tables import Table, percent
+from maskspeech.report.tables import Table, percent, warnings_table
 from maskspeech.report.terminal import tables_text
-from maskspeech.storage import printable, spreadsheet_text
+from maskspeech.storage import printable
 
 _INTERVAL = "95 % interval"
 _ABSENT = "–"
@@ -39,7 +37,7 @@ def comparison_text(results: Sequence[Comparison]) -> str:
         tables += [sounds_table(result), *confusion_tables(result.confusions), missing_table(result)]
     else:
         lead, tables = ranking_conclusion(results), [ranking_table(results), all_bands_table(results)]
-    notes = Table("Keep in mind", (), [(f"- {warning}",) for warning in warnings_of(results)])
+    notes = warnings_table(warnings_of(results))
     body = tables_text([*tables, files_table(results, _MOST_FILES_SHOWN), notes])
     return "\n".join([*map(printable, lead), "", body])
 
@@ -83,13 +81,13 @@ def about_table(result: Comparison) -> Table:
 def figures_table(result: Comparison) -> Table:
     rows = [
         (name, decimal(value, digits), span(interval, digits))
-        for _, name, value, interval, digits in _figures(result)
+        for _, name, value, interval, digits in main_figures(result)
         if value is not None
     ]
     return Table("Main figures", ("", "Value", _INTERVAL), rows)
 
 
-def _figures(result: Comparison) -> Iterator[_Figure]:
+def main_figures(result: Comparison) -> Iterator[_Figure]:
     yield "depth_db", "Loss from 4 to 7 kHz, dB", result.depth_db, result.depth_interval_db, 1
     yield "mid_loss_db", "Loss from 2 to 3.5 kHz, dB", result.mid_loss_db, result.mid_loss_interval_db, 1
     yield "level_db", "Level difference (not the mask), dB", result.level_db, result.level_interval_db, 1
@@ -220,44 +218,6 @@ def files_table(results: Sequence[Comparison], most: int | None = None) -> Table
     if most and len(rows) > most:
         rows[most:] = [("", f"and {len(rows) - most:,} more, which --format json lists")]
     return Table("Files left out", (), rows, 2)
-
-
-def comparison_csv(results: Sequence[Comparison]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(("mask", "measure", "frequency_hz", "value", "low", "high", "note"))
-    for result in results:
-        for measure, hz, value, interval, note in _csv_rows(result):
-            notes = "; ".join(filter(None, (note, "simulated mask" * result.simulated)))
-            writer.writerow(
-                (spreadsheet_text(result.mask), measure, hz, value, *(interval or ("", "")), notes)
-            )
-    return text.getvalue()
-
-
-def _csv_rows(result: Comparison) -> Iterator[tuple[str, str, float | None, Interval | None, str]]:
-    for hz, db in result.attenuation_db.items():
-        yield (
-            "attenuation_db",
-            hz,
-            db,
-            result.attenuation_interval_db[hz],
-            result.unmeasured_bands.get(hz, ""),
-        )
-    yield "mask_effect", "", int(result.mask_effect), None, KINDS[result.kind]
-    for key, _, value, interval, _ in _figures(result):
-        yield key, "", value, interval, result.not_available.get(key.removeprefix("extended_"), "")
-    for each in result.sound_classes:
-        yield f"loss_db_{each.name.replace(' ', '_')}", "", each.loss_db, each.loss_interval_db, ""
-    if confusions := result.confusions:
-        yield "confusion_rate", "", confusions.masked.rate, confusions.masked.rate_interval, ""
-        yield "confusion_rate_control", "", confusions.control.rate, confusions.control.rate_interval, ""
-        note = "" if confusions.distinguishable else "not distinguishable"
-        yield "confusion_difference", "", confusions.difference, confusions.difference_interval, note
-    for key, rank in (("rank_by_depth", result.rank_by_depth), ("rank_by_sii", result.rank_by_sii)):
-        if rank:
-            note = f"tied with {', '.join(rank.tied_with)}" if rank.tied_with else ""
-            yield key, "", rank.best, (rank.best, rank.worst), note
 
 
 def _band(result: Comparison, hz: str) -> str:

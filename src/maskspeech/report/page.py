@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from maskspeech.errors import require_extra
-from maskspeech.storage import write_text
+from maskspeech.errors import UsageError, require_extra
+from maskspeech.storage import check_writable, write_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,6 +37,14 @@ class Picture:
 
 def require_reports() -> None:
     require_extra("analysis", "jinja2", "matplotlib")
+
+
+def check_report_path(path: Path) -> None:
+    """Before the work, and so that a slip cannot replace a recording, a manifest or a model."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"--report needs a name that ends in .html, not {path}")
+    require_reports()
+    check_writable(path)
 
 
 def picture(draw: Callable[["Axes"], None], caption: str, wide: bool = False) -> Picture:

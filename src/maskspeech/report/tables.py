@@ -1,6 +1,6 @@
 """Tables of plain text, which a terminal and a page can both show."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +33,10 @@ def with_interval(share: float | None, interval: Interval | None) -> str:
 
 def masks_text(simulated: bool) -> str:
     return "simulated" if simulated else "the corpus does not say whether real or simulated"
+
+
+def warnings_table(warnings: Iterable[str]) -> Table:
+    return Table("Keep in mind", (), [(f"- {warning}",) for warning in warnings])
 
 
 def facts_table(title: str, facts: Mapping[str, Any]) -> Table:

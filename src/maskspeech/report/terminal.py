@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from maskspeech.evaluation.scores import Scores
 from maskspeech.report.score_tables import confusion_table, speaker_table, summary_table
-from maskspeech.report.tables import Table
+from maskspeech.report.tables import Table, warnings_table
 from maskspeech.storage import printable
 
 
@@ -19,7 +19,7 @@ def tables_text(tables: Iterable[Table | None]) -> str:
 def scores_text(scores: Scores, *more: Table | None, brief: bool = False) -> str:
     """Ends with the warnings that belong to the scores. `brief` leaves out the table of speakers."""
     speakers = None if brief else speaker_table(scores)
-    warnings = Table("Keep in mind", (), [(f"- {warning}",) for warning in scores.warnings])
+    warnings = warnings_table(scores.warnings)
     return tables_text([speakers, confusion_table(scores), summary_table(scores), *more, warnings])
 
 

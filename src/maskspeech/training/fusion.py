@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat, field_serializer, model_validator
+from pydantic import ConfigDict, Field, PositiveFloat, field_serializer, model_validator
 
 from maskspeech.errors import UsageError
 from maskspeech.model.file import Model, load_model
 from maskspeech.model.fusion import FusionScorer, Rule
-from maskspeech.training.job import Fitted, Job, ScorerSettings
+from maskspeech.training.job import ANY_CASE, Fitted, Job, ScorerSettings
 from maskspeech.training.recipe import Recipe, load_recipe, names_recipe, nearest
 
 Member = str | dict[str, Any]  # a system, a recipe file or a model file; or a table with a `base`
@@ -26,7 +26,7 @@ class Settings(ScorerSettings):
     model_config = ConfigDict(extra="allow")
 
     members: Annotated[tuple[Member, ...], Field(min_length=2, max_length=32)]
-    rule: Annotated[Rule, BeforeValidator(lambda value: str(value).lower())] = "mean"
+    rule: Annotated[Rule, ANY_CASE] = "mean"
     weights: tuple[PositiveFloat, ...] = ()
 
     @model_validator(mode="after")

@@ -8,11 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from maskspeech.corpus.items import Item
 from maskspeech.model.file import Model
 from maskspeech.model.scorer import Scorer
+
+ONE_OR_SEVERAL = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+ANY_CASE = BeforeValidator(lambda value: str(value).lower())
 
 
 class ScorerSettings(BaseModel):

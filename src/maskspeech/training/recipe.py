@@ -1,7 +1,6 @@
 """Recipes: short TOML files that name a scorer and its settings."""
 
 import tomllib
-import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ import charset_normalizer
 from pydantic import ValidationError
 
 from maskspeech.errors import UsageError, require_extra
+from maskspeech.model.file import names_model
 from maskspeech.training.job import Fitted, Job, ScorerSettings
 
 PACKAGED = Path(__file__).with_name("recipes")
@@ -74,9 +74,7 @@ def system_names() -> list[str]:
 
 def names_recipe(member: str) -> bool:
     """Whether a fusion's member is to be trained, and is not a trained model."""
-    path = Path(member)
-    is_model = member == "bundled" or path.suffix.lower() == ".model" or zipfile.is_zipfile(path)
-    return member.lower() in system_names() or not is_model
+    return member.lower() in system_names() or not names_model(Path(member))
 
 
 def load_recipe(system: str, overrides: Mapping[str, Any] | None = None) -> Recipe:

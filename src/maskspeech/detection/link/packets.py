@@ -46,9 +46,8 @@ class Parser:
         self._name = name
         self._held = bytearray()
         self._in_damage = False
-        self.damaged = (
-            0  # packets, as far as can be told: those whose start is gone merge with their neighbour
-        )
+        # Packets, as far as can be told: those whose start is gone merge with their neighbour.
+        self.damaged = 0
 
     def feed(self, piece: bytes, *, final: bool = False) -> list[Packet]:
         """`final` says that no later bytes continue these."""

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from maskspeech.corpus.splits import HELD_OUT_SHARE, Roles, check_disjoint, hold_out
+from maskspeech.corpus.leaks import check_disjoint
+from maskspeech.corpus.splits import HELD_OUT_SHARE, Roles, hold_out
 from maskspeech.experiments.split import Split
 from maskspeech.experiments.study import Scale, Study
 from maskspeech.training.linear.settings import THRESHOLDS

@@ -42,9 +42,8 @@ def _seconds_per_frame(settings: Settings, device: str) -> tuple[float, float]:
         graph = Graph(to_onnx(network, frames))
         learner, there = Learner(network, settings, hardware), frames.to(hardware.device)
         update = _timed(lambda: float(learner.update(there, there[:, 0] > 0)))
-    return update / settings.batch, _timed(
-        lambda: graph(frames.numpy())
-    ) / settings.batch / joblib.cpu_count()
+    scoring = _timed(lambda: graph(frames.numpy())) / joblib.cpu_count()
+    return update / settings.batch, scoring / settings.batch
 
 
 def _timed(call: Callable[[], object]) -> float:

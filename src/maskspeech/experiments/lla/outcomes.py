@@ -8,7 +8,6 @@ import joblib
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from maskspeech import progress
 from maskspeech.corpus.cache import chunk_table
 from maskspeech.corpus.splits import Items, Roles
 from maskspeech.evaluation import metrics
@@ -20,8 +19,6 @@ from maskspeech.training.frames import usable_chunks
 from maskspeech.training.resume import Arrays, digest
 
 Part = Literal["validation", "test", "devel"]
-
-_CHUNKS_PER_TASK = 256
 
 
 @dataclass(frozen=True)
@@ -82,15 +79,7 @@ def outcome_of(study: Study, trial: Trial, halves: Roles | None = None) -> Outco
 def _measure(study: Study, trial: Trial, items: Items) -> Arrays:
     scorer = study.model(trial).scorer
     table = chunk_table(items, scorer.feature_names)
-    starts = range(0, len(table.item), _CHUNKS_PER_TASK)
-    tasks = (
-        {name: values[start : start + _CHUNKS_PER_TASK] for name, values in table.features.items()}
-        for start in starts
-    )
     parallel = joblib.Parallel(-1, backend="threading", return_as="generator")
-    blocks = parallel(joblib.delayed(scorer.chunk_sums)(features) for features in tasks)
+    blocks = parallel(joblib.delayed(scorer.chunk_sums)(features) for _, features in table.batches("Scoring"))
     usable = usable_chunks(table)
-    return {
-        "sums": np.concatenate(list(progress.track(blocks, "Scoring", len(starts))))[usable],
-        "item": table.item[usable],
-    }
+    return {"sums": np.concatenate(list(blocks))[usable], "item": table.item[usable]}

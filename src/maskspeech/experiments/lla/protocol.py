@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from maskspeech.corpus.items import LABELS, Corpus
-from maskspeech.corpus.splits import Items, Roles, check_disjoint, hold_out, training_roles
+from maskspeech.corpus.leaks import check_disjoint
+from maskspeech.corpus.splits import Items, Roles, hold_out, training_roles
 from maskspeech.errors import CorpusError
 from maskspeech.experiments.study import Scale, Study, Trial, roles_digest
 from maskspeech.training.recipe import load_recipe

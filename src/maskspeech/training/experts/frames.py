@@ -12,9 +12,9 @@ from maskspeech import progress
 from maskspeech.audio import Samples
 from maskspeech.corpus.cache import chunk_table
 from maskspeech.corpus.items import Item
-from maskspeech.evaluation.predict import SHORTEST_TAIL_SECONDS
 from maskspeech.model.experts import DESCRIPTORS, Indices, Router
 from maskspeech.model.scorer import Features
+from maskspeech.training.frames import usable_chunks
 
 T = TypeVar("T")
 _BATCH_FRAMES = 4096
@@ -31,9 +31,7 @@ class Frames:
     def of(cls, items: Sequence[Item], feature_names: Iterable[str], jobs: int) -> Self:
         """An item's short tail is left out: it is mostly fill."""
         table = chunk_table(items, feature_names, jobs)
-        chunks = np.flatnonzero(
-            (table.seconds >= SHORTEST_TAIL_SECONDS) | (np.diff(table.item, prepend=-1) > 0)
-        )
+        chunks = np.flatnonzero(usable_chunks(table))
         per_chunk = table.features[DESCRIPTORS].shape[1]
         masked = np.array([item.label == "mask" for item in items])[table.item[chunks]]
         rows = chunks[:, None] * per_chunk + np.arange(per_chunk)
@@ -50,10 +48,6 @@ class Frames:
 
     def by_chunk(self, values: NDArray[Any]) -> NDArray[Any]:
         return values.reshape(-1, self.features[DESCRIPTORS].shape[1])
-
-    def class_weights(self) -> NDArray[np.float64]:
-        """For clear and mask, so that the two count equally, as they do in UAR."""
-        return len(self) / 2 / np.bincount(self.masked, minlength=2)
 
     def routes(self, router: Router, jobs: int) -> Indices:
         def of_batch(batch: Indices) -> Indices:

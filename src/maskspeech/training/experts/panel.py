@@ -11,7 +11,7 @@ from maskspeech.audio import Samples
 from maskspeech.evaluation.metrics import auc, confusion, uar
 from maskspeech.model.experts import Experts, ExpertsScorer, Indices, IsotonicMaps, Router
 from maskspeech.training.experts.frames import Frames, in_threads, sampled
-from maskspeech.training.experts.solvers import fit_isotonic, fit_svm
+from maskspeech.training.experts.solvers import balanced_weights, fit_isotonic, fit_svm
 
 LEAST_FRAMES_OF_A_CLASS = 25  # in a route, for it to have an expert of its own
 MOST_FRAMES_OF_AN_EXPERT = 100_000  # liblinear takes 16 bytes a value; a larger route is sampled
@@ -69,7 +69,7 @@ def _members(routes: Indices, count: int) -> list[Indices]:
 def _experts(
     router: Router, members: list[Indices], complexity: float, task: Task, generic: Panel | None
 ) -> Experts:
-    fit = partial(_expert, router, complexity, task, task.fit.class_weights(), generic)
+    fit = partial(_expert, router, complexity, task, balanced_weights(task.fit.masked), generic)
     weights, biases, fell_back = zip(
         *in_threads(fit, members, task.jobs, f"Fitting at C = {complexity:g}"), strict=True
     )
@@ -88,11 +88,8 @@ def _expert(
     inputs, masked = task.fit.inputs(router, chosen), task.fit.masked[chosen]
     if generic and np.bincount(masked, minlength=2).min() < LEAST_FRAMES_OF_A_CLASS:
         weights, bias = generic.scorer.experts.weights[0], generic.scorer.experts.biases[0]
-        return (
-            np.pad(weights, (0, inputs.shape[1] - len(weights))),
-            bias,
-            True,
-        )  # it reads a pair's first frame
+        # Of a pair of frames, it reads the first.
+        return np.pad(weights, (0, inputs.shape[1] - len(weights))), bias, True
     # A sample stands for the whole route, so that C means the same with and without one.
     svm = fit_svm(inputs, masked, complexity * len(frames) / len(chosen), class_weights)
     return svm.coef_[0], svm.intercept_[0], False
@@ -109,7 +106,7 @@ def _maps(
     maps: list[Map] = []
     own = ~experts.fell_back[routes]
     if len(np.unique(select.masked[own])) == 2:
-        isotonic = fit_isotonic(margins[own], select.masked[own], select.class_weights())
+        isotonic = fit_isotonic(margins[own], select.masked[own], balanced_weights(select.masked))
         maps.append((isotonic.X_thresholds_, isotonic.y_thresholds_))
     if generic:
         maps.append((generic.scorer.maps.knots, generic.scorer.maps.levels))

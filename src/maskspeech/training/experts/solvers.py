@@ -16,6 +16,11 @@ _KMEANS_BATCH = 4096
 _KMEANS_PASSES = 5
 
 
+def balanced_weights(masked: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """For clear and mask, so that the two count equally, as they do in UAR."""
+    return len(masked) / 2 / np.bincount(masked, minlength=2)
+
+
 def fit_svm(
     inputs: Samples, masked: NDArray[np.bool_], complexity: float, weights: NDArray[np.float64]
 ) -> LinearSVC:
@@ -43,7 +48,6 @@ def fit_kmeans(inputs: Samples, clusters: int, seed: int) -> MiniBatchKMeans:
         random_state=seed,
     )
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", ConvergenceWarning
-        )  # fewer distinct frames than clusters: those fall back
+        # With fewer distinct frames than clusters, the spare ones fall back.
+        warnings.simplefilter("ignore", ConvergenceWarning)
         return kmeans.fit(inputs)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 from threadpoolctl import threadpool_limits
 
 from maskspeech.errors import CorpusError
@@ -15,23 +15,21 @@ from maskspeech.phones.inventory import ALPHABETS
 from maskspeech.training.experts.frames import Frames, sampled
 from maskspeech.training.experts.panel import LEAST_FRAMES_OF_A_CLASS, Panel, Task, best_of, best_panel
 from maskspeech.training.experts.solvers import fit_kmeans
-from maskspeech.training.job import Fitted, Job, ScorerSettings
+from maskspeech.training.job import ANY_CASE, ONE_OR_SEVERAL, Fitted, Job, ScorerSettings
 
 LEAST_FRAMES_OF_A_CLUSTER = 500  # on average, for a number of clusters to be tried beside smaller ones
 _KMEANS_FRAMES = 200_000
 
 _log = logging.getLogger(__name__)
-_listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-_lower = BeforeValidator(lambda value: str(value).lower())
 
 
 class Settings(ScorerSettings):
-    routes: Annotated[Literal["one", "phones", "clusters"], _lower]
-    complexity: Annotated[tuple[PositiveFloat, ...], Field(min_length=1), _listed]
-    clusters: Annotated[tuple[Annotated[int, Field(ge=16, le=1024)], ...], _listed] = ()
+    routes: Annotated[Literal["one", "phones", "clusters"], ANY_CASE]
+    complexity: Annotated[tuple[PositiveFloat, ...], Field(min_length=1), ONE_OR_SEVERAL]
+    clusters: Annotated[tuple[Annotated[int, Field(ge=16, le=1024)], ...], ONE_OR_SEVERAL] = ()
     acoustic_model: str = ""
     alignments: bool = False
-    alphabet: Annotated[str, _lower] = "auto"
+    alphabet: Annotated[str, ANY_CASE] = "auto"
     tier: str = ""
 
     @model_validator(mode="after")

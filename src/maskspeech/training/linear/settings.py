@@ -3,23 +3,21 @@
 from difflib import get_close_matches
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from maskspeech.corpus.feature_files import WIDTHS
 from maskspeech.features.deepspectrum import DEFAULT_BACKBONE
 from maskspeech.model.representations import AUDEEP_THRESHOLDS_DB, NEAREST_WORDS
-from maskspeech.training.job import ScorerSettings
+from maskspeech.training.job import ONE_OR_SEVERAL, ScorerSettings
 
 THRESHOLDS = {f"audeep-{threshold}": threshold for threshold in AUDEEP_THRESHOLDS_DB}
 _DECADES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
 _NAMES = ("functionals", "boaw", "audeep", *THRESHOLDS, "deepspectrum")
 
-_listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-
 
 class Settings(ScorerSettings):
-    features: Annotated[tuple[str, ...], Field(min_length=1), _listed]
-    complexity: Annotated[tuple[PositiveFloat, ...], Field(min_length=1), _listed] = _DECADES
+    features: Annotated[tuple[str, ...], Field(min_length=1), ONE_OR_SEVERAL]
+    complexity: Annotated[tuple[PositiveFloat, ...], Field(min_length=1), ONE_OR_SEVERAL] = _DECADES
     precomputed: bool = False
     words: Annotated[int, Field(ge=NEAREST_WORDS, le=10_000)] = 1000
     hidden: Annotated[int, Field(ge=1, le=2048)] = 256

@@ -14,7 +14,7 @@ from maskspeech.audio import Samples
 from maskspeech.errors import CorpusError
 from maskspeech.evaluation.metrics import auc, confusion, uar
 from maskspeech.model.linear import Classifier, LinearScorer
-from maskspeech.training.experts.solvers import fit_isotonic, fit_svm
+from maskspeech.training.experts.solvers import balanced_weights, fit_isotonic, fit_svm
 from maskspeech.training.job import Fitted, Job
 from maskspeech.training.linear.settings import Settings
 from maskspeech.training.linear.vectors import Representer
@@ -59,7 +59,7 @@ def fit_classifier(
     aucs = {complexity: auc(held_masked, each) or 0.0 for complexity, each in margins.items()}
     best = max(aucs, key=aucs.__getitem__)
     _log.info("%d values: C = %g, AUC %.3f on held-out chunks", len(centre), best, aucs[best])
-    isotonic = fit_isotonic(margins[best], held_masked, _class_weights(held_masked))
+    isotonic = fit_isotonic(margins[best], held_masked, balanced_weights(held_masked))
     classifier = Classifier(centre, span, *svms[best], isotonic.X_thresholds_, isotonic.y_thresholds_)
     held_uar = uar(confusion(held_masked, classifier.posteriors(held_vectors) >= 0.5)) or 0.0
     validation = {"chunk_auc": round(aucs[best], 4), "chunk_uar": round(held_uar, 4)}
@@ -85,11 +85,6 @@ def _svms(
         inputs = triangle.T
     svms = {}
     for complexity in progress.track(complexities, "Fitting SVMs", len(complexities)):
-        svm = fit_svm(inputs, masked, complexity, _class_weights(masked))
+        svm = fit_svm(inputs, masked, complexity, balanced_weights(masked))
         svms[complexity] = svm.coef_[0] if basis is None else basis @ svm.coef_[0], svm.intercept_
     return svms
-
-
-def _class_weights(masked: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """So that clear and mask count equally, as they do in UAR."""
-    return len(masked) / 2 / np.bincount(masked, minlength=2)

@@ -1,4 +1,4 @@
-"""The options that the verbs for many recordings share."""
+"""The options that several verbs share."""
 
 from typing import Annotated
 
@@ -6,6 +6,8 @@ import typer
 
 DEFAULT_TIMEOUT_SECONDS = 120.0
 
+ModelName = Annotated[str | None, typer.Option(help="A model file. Default: the bundled model.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 FilesFrom = Annotated[
     str | None, typer.Option(metavar="LIST", help="A file with a path on each line; - for standard input.")
 ]
