@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# Compiling every module of PyTorch and the like would take longer than installing them.
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 # The folder of real speech, for `model` and the tests that need it.
 DATA ?= $(MASKSPEECH_DATA)
+PYTEST := MASKSPEECH_DATA="$(DATA)" OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: demo test model
+.PHONY: demo test lint doctests model
 
 demo: .venv/core.stamp
 ifdef FILE
@@ -13,12 +15,19 @@ else
 	@$(BIN)/python demo/demo.py
 endif
 
+# The doctests run beside the linters, and leave the Numba kernels compiled for both of pytest's processes.
 test: .venv/all.stamp
+	@$(MAKE) --no-print-directory --jobs 2 lint doctests
+	$(PYTEST) tests --numprocesses 2 --dist loadfile
+
+lint: .venv/all.stamp
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	MASKSPEECH_DATA="$(DATA)" OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+doctests: .venv/all.stamp
+	$(PYTEST) src --quiet
 
 model: .venv/all.stamp
 	$(if $(DATA),,$(error give the folder of speech: make model DATA=FOLDER))
