@@ -8,7 +8,8 @@ import inspect
 import typing
 from pathlib import Path
 
-from commands import VERBS
+from commands import VERBS, succeed
+from stored_files import COMPACT
 
 import maskspeech
 from maskspeech.model.file import load_model
@@ -69,6 +70,16 @@ def command_lines():
                 yield from (f"command {verb} {option.opts[0]} takes {each}" for each in typing.get_args(kind))
 
 
+def output_lines():
+    """The JSON of `detect` and `compare` has the fields of their results."""
+    corpus = COMPACT.parents[1] / "corpus"
+    [scores] = succeed("evaluate", corpus, "--model", COMPACT, "--against", COMPACT, "--format", "json").lines
+    for key, value in scores.items():
+        yield f"command evaluate prints {key}"
+        if isinstance(value, dict) and key != "undefined":
+            yield from (f"command evaluate prints {key}.{inner}" for inner in value)
+
+
 def route_lines():
     app = create_app(load_model(), Settings())
     description = app.openapi()
@@ -85,7 +96,7 @@ def route_lines():
 
 
 def test_the_public_interface_is_the_pinned_one():
-    found = {*python_lines(maskspeech), *command_lines(), *route_lines()}
+    found = {*python_lines(maskspeech), *command_lines(), *output_lines(), *route_lines()}
     pinned = set(PINNED.read_text().splitlines())
     assert not sorted(pinned - found), "programs that rely on these would break"
     assert not sorted(found - pinned), f"hide these, or add them to {PINNED.name} for good"
