@@ -20,10 +20,11 @@ from maskspeech.model.file import load_model
 from maskspeech.training.frames import usable_chunks
 from maskspeech.training.job import Job
 from maskspeech.training.lla.examples import Frames
-from maskspeech.training.lla.hardware import Hardware, has_native_bf16, pick_hardware
+from maskspeech.training.lla.hardware import Hardware, pick_hardware
 from maskspeech.training.lla.loop import Learner
 from maskspeech.training.lla.network import Network, parameter_count
 from maskspeech.training.recipe import load_recipe
+from maskspeech.training.torch_support import has_native_bf16
 
 # The two sides take turns, so that a change in the machine's load reaches both.
 BLOCK_CHUNKS = 32

@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 from commands import run, succeed
+from stored_files import STORED
 from voices import RATE, voice, write_wav
 
 import maskspeech
@@ -109,6 +110,12 @@ def test_init_starts_from_the_bundled_weights(corpus, tmp_path):
         adapted.scorer.chunk_sums(features), bundled.scorer.chunk_sums(features), atol=1e-4
     )
     assert adapted.manifest["data"][1:] == bundled.manifest["data"]
+
+
+def test_init_refuses_a_model_with_another_network(corpus, tmp_path):
+    result = run("train", corpus, "--init", STORED / "0.1/models/compact.model", "-o", tmp_path / "m", *TOKEN)
+    assert result.code == 2
+    assert "another network" in result.err
 
 
 def test_cross_validation_scores_every_item_once(corpus, tmp_path):

@@ -6,7 +6,6 @@ from maskspeech.detection.result import SegmentLabel
 from maskspeech.errors import UsageError
 from maskspeech.model.calibration import logit, sigmoid
 
-UNCERTAIN_LOG_ODDS = float(logit(0.65))  # on either side of the threshold
 THINNEST_SPEECH_SECONDS = 0.5
 
 
@@ -27,8 +26,10 @@ class Decision:
         """
         return float(sigmoid(logit(probability) + logit(self.prior)))
 
-    def label(self, p_mask: float, speech_seconds: float) -> SegmentLabel:
+    def label(self, p_mask: float, speech_seconds: float, uncertain: tuple[float, float]) -> SegmentLabel:
+        """The band `uncertain` is given for a threshold of 0.5, and moves with it in log odds."""
+        low, high = logit(uncertain)
         margin = logit(p_mask) - logit(self.threshold)
-        if abs(margin) < UNCERTAIN_LOG_ODDS or speech_seconds < THINNEST_SPEECH_SECONDS:
+        if low < margin < high or speech_seconds < THINNEST_SPEECH_SECONDS:
             return "uncertain"
         return "mask" if margin > 0 else "clear"

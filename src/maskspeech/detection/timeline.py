@@ -17,6 +17,7 @@ from maskspeech.model.scorer import Evidence, Probabilities, Scorer, has_speech
 
 _ROWS_AT_ONCE = 2048
 _DIGITS = 4
+_OWN_REFERENCE_WEIGHT = 1.5
 _SECONDS_TO_SHOW_BANDWIDTH = 10  # a stretch with less speech also goes by the whole recording
 
 
@@ -69,8 +70,12 @@ class Timeline:
 
     def _stretches(self, first: int, last: int) -> list[_Stretch]:
         rows = self.heard.evidence[first:last]
-        blocks = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
-        log_odds = logit(np.concatenate([self._probability(block) for block in blocks]))
+        log_odds = self._log_odds(rows, self._reference_sums)
+        if self._reference_sums is None and self.scorer.uses_reference and has_speech(rows).any():
+            # With no reference the recording serves as its own. That shows where it changes, but not
+            # which side is the masked one, nor whether it is another speaker, so verdicts stay blind.
+            duller = self._log_odds(rows, self.heard.total(first, last))
+            log_odds += _OWN_REFERENCE_WEIGHT * (duller - np.average(duller, weights=rows[:, 0]))
         # A telephone call within a recording must not pass for a mask, so it is cut out first.
         narrow = narrowness(self.heard.rows[first:last])
         edges = [0, *switches(np.column_stack([0 * narrow, narrow])), len(rows)]
@@ -91,11 +96,13 @@ class Timeline:
         if not has_speech(self.heard.evidence[start:end]).any():
             return _Stretch(start, end, "no-speech", None, 0.0)
         sums = self.heard.total(start, end)
-        p_mask = round(self.decision.posterior(self._probability(sums[None])[0]), _DIGITS)
+        p_mask = round(
+            self.decision.posterior(self._probability(sums[None], self._reference_sums)[0]), _DIGITS
+        )
         bandwidth = self.heard.bandwidth_hz(start, end)
         if sums[0] < _SECONDS_TO_SHOW_BANDWIDTH:
             bandwidth = min(bandwidth, self._bandwidth_hz)
-        label = self.decision.label(p_mask, sums[0]) if bandwidth >= FULL_HZ else "uncertain"
+        label = self._label(p_mask, sums[0]) if bandwidth >= FULL_HZ else "uncertain"
         return _Stretch(start, end, label, p_mask, float(sums[0]), bandwidth)
 
     def _given_clear(self, start: int, end: int) -> _Stretch:
@@ -108,10 +115,21 @@ class Timeline:
     def _bandwidth_hz(self) -> int:
         return self.heard.bandwidth_hz()
 
-    def _probability(self, sums: Evidence) -> Probabilities:
-        if self.reference is None or not self.reference.usable:
+    @property
+    def _reference_sums(self) -> Evidence | None:
+        return self.reference.sums if self.reference and self.reference.usable else None
+
+    def _probability(self, sums: Evidence, reference_sums: Evidence | None) -> Probabilities:
+        if reference_sums is None:
             return self.scorer.probability(sums)
-        return self.scorer.probability(sums, np.broadcast_to(self.reference.sums, sums.shape))
+        return self.scorer.probability(sums, np.broadcast_to(reference_sums, sums.shape))
+
+    def _log_odds(self, rows: Evidence, reference_sums: Evidence | None) -> Evidence:
+        blocks = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
+        return logit(np.concatenate([self._probability(block, reference_sums) for block in blocks]))
+
+    def _label(self, p_mask: float, speech_seconds: float) -> SegmentLabel:
+        return self.decision.label(p_mask, speech_seconds, self.scorer.uncertain)
 
     def _overall(self, spoken: list[_Stretch]) -> tuple[SegmentLabel, float | None]:
         if not spoken:
@@ -119,9 +137,7 @@ class Timeline:
         seconds = np.array([stretch.speech_seconds for stretch in spoken])
         p_mask = round(float(np.average([s.p_mask or 0.0 for s in spoken], weights=seconds)), _DIGITS)
         full_band = seconds[[stretch.bandwidth_hz >= FULL_HZ for stretch in spoken]].sum()
-        return self.decision.label(
-            p_mask, full_band
-        ) if full_band > seconds.sum() / 2 else "uncertain", p_mask
+        return self._label(p_mask, full_band) if full_band > seconds.sum() / 2 else "uncertain", p_mask
 
     def _warnings(self, spoken: list[_Stretch]) -> list[str]:
         warnings = list(self.heard.warnings)

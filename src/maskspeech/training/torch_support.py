@@ -1,4 +1,4 @@
-"""Devices and ONNX export, for every trainer that uses PyTorch."""
+"""Devices, seeds and ONNX export, for every trainer that uses PyTorch."""
 
 import copy
 import io
@@ -12,6 +12,8 @@ from torch import Tensor, nn
 
 from maskspeech.errors import UsageError
 
+_FIRST_GPU_WITH_BF16 = 8  # compute capability
+
 
 def pick_device(name: str) -> torch.device:
     if name == "auto":
@@ -22,6 +24,13 @@ def pick_device(name: str) -> torch.device:
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
         raise UsageError(f"PyTorch finds no device {name!r} on this machine; use --device cpu")
     return torch.device(name)
+
+
+def has_native_bf16(device: torch.device) -> bool:
+    """PyTorch also emulates bf16, far more slowly than it computes fp32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= _FIRST_GPU_WITH_BF16
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 @contextmanager

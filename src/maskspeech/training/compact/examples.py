@@ -27,7 +27,7 @@ class Examples(Protocol):
     has_references: bool
 
     def draw(self, rng: np.random.Generator, voices: int, longest: int) -> Batch:
-        """Examples of both classes alike from `voices` draws, in spans of up to `longest` chunks."""
+        """Both classes alike from `voices` draws, in spans of about `longest` chunks or fewer."""
 
 
 @dataclass

@@ -15,6 +15,7 @@ from torch.nn import functional
 from maskspeech.errors import UsageError
 from maskspeech.model.scorer import LEAST_SPEECH_SECONDS
 from maskspeech.training.compact.examples import Batch, Examples
+from maskspeech.training.compact.muon import Muon
 from maskspeech.training.compact.network import Network
 from maskspeech.training.epochs import epoch_line
 
@@ -30,6 +31,11 @@ class Schedule:
     voices: int  # per step
     learning_rate: float
     weight_decay: float
+
+    def rate(self, update: int) -> float:
+        """A short rise, a plateau, and a long straight fall to zero."""
+        total = self.epochs * self.steps
+        return self.learning_rate * min((update + 1) / min(60, total / 10), 1, (1 - update / total) / 0.7)
 
 
 @dataclass(frozen=True)
@@ -52,23 +58,22 @@ def train_network(
 ) -> int:
     """Train in place, keep the epoch with the best validation UAR, and return its number."""
     rng = np.random.default_rng(seed)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay)
-    rates = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, schedule.learning_rate, total_steps=schedule.epochs * schedule.steps + 20, pct_start=0.1
-    )
+    optimisers = _optimisers(network, schedule.weight_decay)
     best_uar, best_epoch, best_weights = -1.0, 0, network.state_dict()
     started = time.monotonic()
     for epoch in range(1, schedule.epochs + 1):
-        for _ in range(schedule.steps):
+        network.train()
+        for update in range((epoch - 1) * schedule.steps, epoch * schedule.steps):
             outputs = _forward(network, examples.draw(rng, schedule.voices, LONGEST_SPAN)).values()
             losses = [functional.binary_cross_entropy_with_logits(out[0], out[1]) for out in outputs]
             if losses:
-                optimiser.zero_grad()
+                network.zero_grad()
                 torch.stack(losses).sum().backward()
                 if not torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0).isfinite():
                     raise UsageError(f"training diverged in epoch {epoch}; set a lower learning_rate")
-                optimiser.step()
-                rates.step()
+                for optimiser in optimisers:
+                    optimiser.param_groups[0]["lr"] = schedule.rate(update)
+                    optimiser.step()
         uars = {name: head.uar for name, head in score_batches(network, validation).items()}
         shown = ", ".join(f"{100 * uar:.1f} % {name}" for name, uar in uars.items())
         _log.info(epoch_line(epoch, schedule.epochs, shown, (time.monotonic() - started) / epoch))
@@ -82,9 +87,16 @@ def train_network(
     return best_epoch
 
 
+def _optimisers(network: Network, weight_decay: float) -> list[torch.optim.Optimizer]:
+    matrices = network.hidden_matrices()
+    others = [weights for weights in network.parameters() if all(weights is not each for each in matrices)]
+    return [Muon(matrices, weight_decay), torch.optim.AdamW(others, weight_decay=weight_decay)]
+
+
 @torch.no_grad()
 def score_batches(network: Network, batches: Iterable[Batch]) -> dict[str, HeadScores]:
     """By head; one that met no speech of one class is left out."""
+    network.eval()
     outputs = [_forward(network, batch) for batch in batches]
     heads = {}
     for name in ("blind", "referenced"):

@@ -4,17 +4,28 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from maskspeech.features.bands import BANDS
+from maskspeech.features.bands import BANDS, FRAMES
+from maskspeech.training.torch_support import has_native_bf16
 
-SOUND_CLASSES = 8  # attention maps, each free to settle on a kind of sound
+SOUND_CLASSES = 12  # attention maps, each free to settle on a kind of sound
 VALUES_PER_CLASS = 8
 VALUES = SOUND_CLASSES * VALUES_PER_CLASS
 EVIDENCE_SIZE = 1 + SOUND_CLASSES + VALUES  # seconds of speech, Σ weight, Σ weight · value
+_STEPS = FRAMES // 2  # of 40 ms, each of which sees three frames
+_REACHES = (1, 2)  # how many steps to either side each further layer looks
 _SUMMARY_SIZE = VALUES + SOUND_CLASSES + 1
 _HEAD_WIDTH = 96
 _FLOOR_DB = -48.0  # what lies below is mostly quantisation noise, which depends on gain and depth
 _UNCHANGED_SCORE = -2.5  # give or take 1
 _EMPTY_WEIGHT = 0.02  # pulls the mean of a sound that was hardly heard towards zero
+_HALF_TRUSTED_WEIGHT = 0.15
+
+
+class StepLayer(nn.Linear):
+    """Applied to each step. On a plain matrix, so that the weights keep their names in ONNX."""
+
+    def forward(self, steps: Tensor) -> Tensor:
+        return super().forward(steps.reshape(-1, self.in_features)).reshape(-1, _STEPS, self.out_features)
 
 
 class Encoder(nn.Module):
@@ -22,33 +33,48 @@ class Encoder(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.near = nn.Conv1d(BANDS + 1, width, 3, padding=1)
-        self.far = nn.Conv1d(width, width, 3, padding=2, dilation=2)
-        self.attention = nn.Conv1d(width, SOUND_CLASSES, 1)
-        self.values = nn.Conv1d(width + BANDS + 1, VALUES, 1)
+        self.near = StepLayer(3 * (BANDS + 1), width)
+        self.far = nn.ModuleList(StepLayer(3 * width, width) for _ in _REACHES)
+        self.attention = StepLayer(width, SOUND_CLASSES)
+        pooled = width + BANDS + 1
+        self.values = nn.Parameter(torch.randn(SOUND_CLASSES, pooled, VALUES_PER_CLASS) / (3 * pooled) ** 0.5)
 
     def forward(self, features: Tensor) -> Tensor:
         speech = features[:, :, BANDS].mean(dim=1, keepdim=True)
-        db = 4 * functional.softplus((features[:, :, :BANDS].transpose(1, 2) - _FLOOR_DB) / 4)
-        level = db.mean(dim=1, keepdim=True)
-        frames = torch.cat([(db - level) / 10, (level - 15) / 10], dim=1)
-        hidden = self.near(frames).relu()
-        hidden = hidden + self.far(hidden).relu()
-        weights = self.attention(hidden).sigmoid()
-        values = self.values(torch.cat([hidden, frames], dim=1)).unflatten(
-            1, (SOUND_CLASSES, VALUES_PER_CLASS)
-        )
-        weighted = (weights.unsqueeze(2) * values).mean(dim=3).flatten(1)
-        return torch.cat([speech, speech * weights.mean(dim=2), speech * weighted], dim=1)
+        db = features[:, :, :BANDS].clamp(min=_FLOOR_DB)
+        level = db.mean(dim=2, keepdim=True)
+        frames = torch.cat([(db - level) / 10, (level - 15) / 10], dim=2)
+        before, middle, after = frames[:, :-2:2], frames[:, 1:-1:2], frames[:, 2::2]
+        device = features.device
+        with torch.autocast(device.type, torch.bfloat16, enabled=self.training and has_native_bf16(device)):
+            hidden = self.near(torch.cat([before, middle, after], dim=2)).relu()
+            for layer, reach in zip(self.far, _REACHES, strict=True):
+                padded = functional.pad(hidden, (0, 0, reach, reach))
+                around = torch.cat([padded[:, : -2 * reach], hidden, padded[:, 2 * reach :]], dim=2)
+                hidden = hidden + layer(around).relu()
+            attention = self.attention(hidden)
+        weights = attention.float().sigmoid()
+        # The values are linear, so pooling first gives the same sums for far less work.
+        heard = torch.cat([hidden.float(), (before + after) / 4 + middle / 2], dim=2)
+        pooled = weights.transpose(1, 2) @ heard / _STEPS
+        weighted = (pooled.transpose(0, 1) @ self.values).transpose(0, 1).flatten(1)
+        return torch.cat([speech, speech * weights.mean(dim=1), speech * weighted], dim=1)
+
+
+def _weights(sums: Tensor) -> Tensor:
+    return sums[:, 1 : 1 + SOUND_CLASSES] + _EMPTY_WEIGHT
+
+
+def _by_value(by_class: Tensor) -> Tensor:
+    return by_class.repeat_interleave(VALUES_PER_CLASS, dim=1)
 
 
 def _summary(sums: Tensor) -> Tensor:
     """Sums → mean values, each sound's share of the speech, and how short the speech is."""
-    seconds, weights = sums[:, :1], sums[:, 1 : 1 + SOUND_CLASSES]
-    weighted = sums[:, 1 + SOUND_CLASSES :].unflatten(1, (SOUND_CLASSES, VALUES_PER_CLASS))
-    means = (weighted / (weights.unsqueeze(2) + _EMPTY_WEIGHT)).flatten(1)
+    seconds, weights = sums[:, :1], _weights(sums)
+    means = sums[:, 1 + SOUND_CLASSES :] / _by_value(weights)
     # Beyond the lengths that training shows, more speech must not move the input any further.
-    shortness = (2 / (1 + seconds)).clamp(min=0.35)
+    shortness = (2 / (1 + seconds)).clamp(min=0.3)
     return torch.cat([means, weights / (seconds + _EMPTY_WEIGHT), shortness], dim=1)
 
 
@@ -72,12 +98,18 @@ class ReferencedHead(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.layers = _perceptron(2 * _SUMMARY_SIZE)
+        self.layers = _perceptron(2 * _SUMMARY_SIZE + SOUND_CLASSES)
 
     def forward(self, both: Tensor) -> Tensor:
-        speech, reference = _summary(both[:, :EVIDENCE_SIZE]), _summary(both[:, EVIDENCE_SIZE:])
-        changed = self.layers(torch.cat([reference, 2 * (speech - reference)], dim=1))
-        unchanged = self.layers(torch.cat([reference, 0 * reference], dim=1))
+        sums, reference_sums = both[:, :EVIDENCE_SIZE], both[:, EVIDENCE_SIZE:]
+        # A sound can be compared only as far as both sides hold it.
+        shared = 1 / (1 / _weights(sums) + 1 / _weights(reference_sums))
+        trust = shared / (shared + _HALF_TRUSTED_WEIGHT)
+        reference = _summary(reference_sums)
+        change = _summary(sums) - reference
+        change = torch.cat([3 * _by_value(trust) * change[:, :VALUES], 2 * change[:, VALUES:]], dim=1)
+        changed = self.layers(torch.cat([reference, change, trust], dim=1))
+        unchanged = self.layers(torch.cat([reference, 0 * change, trust], dim=1))
         # Speech that sounds like its reference is clear, however strange the voice or the microphone.
         return (changed - unchanged + unchanged.tanh() + _UNCHANGED_SCORE)[:, 0]
 
@@ -86,3 +118,7 @@ class Network(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.encoder, self.blind, self.referenced = Encoder(width), BlindHead(), ReferencedHead()
+
+    def hidden_matrices(self) -> list[Tensor]:
+        layers = (self.encoder.near, *self.encoder.far, self.blind.layers[0], self.referenced.layers[0])
+        return [layer.get_parameter("weight") for layer in layers]

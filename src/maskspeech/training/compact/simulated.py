@@ -1,158 +1,117 @@
-"""Examples from unlabelled speech, each behind a mask and a microphone drawn afresh.
+"""Examples from unlabelled speech, each behind a mask and a microphone drawn afresh."""
 
-A recording is split once into the band powers of its voice and of its noise floor. After that a mask,
-a microphone or added noise is a product or a sum, far cheaper than filtering the waveform again.
-"""
-
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import Parallel, delayed
 
-from maskspeech import progress
-from maskspeech.audio import CHUNK_SAMPLES, RATE, Samples, resample
+from maskspeech.audio import CHUNK_SAMPLES, Samples
 from maskspeech.corpus.items import Item
-from maskspeech.errors import CorpusError
-from maskspeech.features.bands import CENTRES_HZ, band_power, power_spectra, relative_db
-from maskspeech.features.speech import speech_weights
+from maskspeech.features.bands import BANDS, CENTRES_HZ, band_power, power_spectra, relative_db
 from maskspeech.simulation import channels
 from maskspeech.simulation.masks import random_mask
-from maskspeech.simulation.sources import pieces
-from maskspeech.simulation.wearing import voice_share
-from maskspeech.training.compact.examples import (
-    LONGEST_REFERENCE,
-    SHORTEST_REFERENCE,
-    Batch,
-    BatchBuilder,
-    random_part,
-)
+from maskspeech.training.compact import changes
+from maskspeech.training.compact.examples import SHORTEST_REFERENCE, Batch, BatchBuilder, random_part
+from maskspeech.training.compact.voices import Voice, read_voices
 
-MOST_SECONDS = 3 * 3600  # shared evenly among the speakers, which bounds memory
-_LEAST_SPEECH_SHARE = 0.1
-# Played faster or slower, a voice is another's. Much slower would pull the band's edge below 7 kHz.
-_SPEED_RATES = (15_000, 15_500, 16_500, 17_000, 17_600, 18_400)
-
-
-@dataclass(frozen=True)
-class Voice:
-    """One speaker in one setting; each array is (chunks, frames, …)."""
-
-    voice: Samples
-    floor: Samples
-    speech: Samples
+_USUAL_REFERENCE = 5  # chunks
+_SNR_DB = (8, 60)
+_OTHER_NOISE_SHARE = 0.3  # of the references
+_FLOOR_SPREAD_DB = 5
+_CONSONANT_SPREAD_DB = 3
 
 
 @dataclass(frozen=True)
 class Variety:
     copies: int  # of each speaker, at other speeds and in other rooms, beside the original
     depth_db: tuple[float, float]
-    microphones: float  # 1 is the simulator's usual spread
+    microphones: float  # the widest spread; 1 is the simulator's usual one
+    new_voices: bool = False  # whether each draw also changes the voice itself
     noisy_share: float = 0.5  # of the examples
-    drift: float = 0.5  # how far a reference's sound may lie from the speech's, as a microphone's spread
+    drift: float = 1.0  # how far a reference's sound may lie from the speech's
 
 
 class SimulatedExamples:
+    """Each draw takes two stretches of a voice, clear and masked, and each is the other's reference."""
+
     has_references = True
 
     def __init__(self, items: Sequence[Item], variety: Variety, seed: int, jobs: int) -> None:
-        speakers = defaultdict(list)
-        for item in items:
-            speakers[item.speaker or item.path].append(item)
-        work = (
-            delayed(_voices)(own, max(12, MOST_SECONDS // len(speakers)), variety.copies, (seed, number))
-            for number, own in enumerate(speakers.values())
-        )
-        prepared = Parallel(jobs, prefer="threads", return_as="generator")(work)
-        self._voices = [
-            v for voices in progress.track(prepared, "Reading speech", len(speakers)) for v in voices
-        ]
-        if not self._voices:
-            raise CorpusError(
-                f"{items[0].path.parent}: too little speech to train on; "
-                f"a speaker needs at least {SHORTEST_REFERENCE + 1} s"
-            )
+        self._voices = read_voices(items, variety.copies, seed, jobs)
+        self._colours = changes.Colours(self._voices)
         # A long recording holds more to learn from than a short one, but still only one voice.
         weights = np.sqrt([len(voice.voice) for voice in self._voices])
         self._chances = weights / weights.sum()
         self._variety = variety
         white = np.random.default_rng(seed).normal(size=(64, CHUNK_SAMPLES)).astype(np.float32)
         self._white = band_power(power_spectra(white))
+        self._white /= self._white.mean()
 
     def draw(self, rng: np.random.Generator, voices: int, longest: int) -> Batch:
         batch = BatchBuilder()
         for index in rng.choice(len(self._voices), voices, p=self._chances):
-            self._add(batch, self._voices[index], longest, rng)
+            one, other = (
+                [batch.add_chunks(features) for features in versions]
+                for versions in self._stretches(index, longest, rng)
+            )
+            for versions, (reference, _) in ((one, other), (other, one)):
+                length = len(versions[0])
+                for part, reference_part in (
+                    (slice(None), slice(None)),
+                    (random_part(rng, length), slice(None)),
+                    (random_part(rng, length), random_part(rng, len(reference), SHORTEST_REFERENCE)),
+                ):
+                    for masked, rows in enumerate(versions):
+                        batch.add_example(rows[part], reference[reference_part], bool(masked))
         return batch.build()
 
-    def _add(self, batch: BatchBuilder, source: Voice, longest: int, rng: np.random.Generator) -> None:
-        available = len(source.voice)
-        length = min(longest, available - SHORTEST_REFERENCE)
-        reference_length = rng.integers(SHORTEST_REFERENCE, min(LONGEST_REFERENCE, available - length) + 1)
-        gap = rng.integers(available - length - reference_length + 1)
-        order = (rng.integers(available) + np.arange(available)) % available
-        span, reference = order[:length], order[length + gap :][:reference_length]
-
-        microphone = channels.random_microphone(rng, self._variety.microphones).power_gain(CENTRES_HZ)
-        colour = channels.random_noise_colour(rng).power_gain(CENTRES_HZ)
-        snr_db = rng.uniform(15, 60) if rng.random() < self._variety.noisy_share else np.inf
-        noise = colour * float(
-            source.voice[span].mean() / (self._white.mean() * colour.mean()) / 10 ** (snr_db / 10)
+    def _stretches(self, index: int, longest: int, rng: np.random.Generator) -> list[list[Samples]]:
+        """The features of two stretches, each clear and then masked."""
+        available = len(self._voices[index].voice)
+        total = min(available, longest + _USUAL_REFERENCE)
+        first = rng.integers(min(SHORTEST_REFERENCE, total - 2), total - 1)
+        gap = rng.integers(available - total + 1) * (np.arange(total) >= first)
+        source, microphone_db = self._speaker(index, rng.integers(available) + np.arange(total) + gap, rng)
+        spread = rng.uniform(0.2, 1) * self._variety.microphones
+        microphone = changes.power_gain(
+            microphone_db + channels.random_microphone(rng, spread).at(CENTRES_HZ)
         )
+        noise = self._noise(source, rng)
+        stretches = []
+        for chunks in (slice(first), slice(first, None)):
+            voice = source.voice[chunks]
+            if chunks.start:
+                voice = changes.by_sound(voice, *changes.another_moment(rng, self._variety.drift))
+                noise = self._noise(source, rng) if rng.random() < _OTHER_NOISE_SHARE else noise
+            floor = (
+                source.floor[chunks] + self._white[rng.integers(len(self._white), size=len(voice))] * noise
+            )
+            mask = random_mask(rng, self._variety.depth_db).power_gain(CENTRES_HZ)
+            stretches.append(
+                [
+                    np.concatenate([relative_db((each + floor) * microphone), source.speech[chunks]], axis=-1)
+                    for each in (voice, voice * mask)
+                ]
+            )
+        return stretches
 
-        def heard(chunks: np.ndarray, voice_gain: Samples) -> range:
-            added = self._white[rng.integers(len(self._white), size=len(chunks))] * noise
-            power = (source.voice[chunks] * voice_gain + source.floor[chunks] + added) * microphone
-            return batch.add_chunks(np.concatenate([relative_db(power), source.speech[chunks]], axis=-1))
+    def _speaker(self, index: int, chunks: np.ndarray, rng: np.random.Generator) -> tuple[Voice, np.ndarray]:
+        """The chunks, and a curve in dB for voice and room alike."""
+        own = self._voices[index]
+        voice, floor, speech = (
+            array.take(chunks, axis=0, mode="wrap") for array in (own.voice, own.floor, own.speech)
+        )
+        if not self._variety.new_voices:
+            return Voice(voice, floor, speech), np.zeros(BANDS)
+        tract = changes.another_tract(rng)
+        consonants_db = rng.uniform(0, _CONSONANT_SPREAD_DB) * changes.wiggle(rng)
+        voice = changes.by_sound(voice @ tract, np.zeros(BANDS), consonants_db)
+        floor = (
+            floor @ tract * changes.power_gain(_FLOOR_SPREAD_DB * (rng.normal() + changes.wiggle(rng) / 3))
+        )
+        return Voice(voice, floor, speech), self._colours.trade(index, rng)
 
-        # Between a reference and the speech, people move and change their effort.
-        moved = channels.random_microphone(rng, rng.uniform(0, self._variety.drift)).power_gain(CENTRES_HZ)
-        reference_rows = heard(reference, moved)
-        mask = random_mask(rng, self._variety.depth_db).power_gain(CENTRES_HZ)
-        versions = {False: heard(span, np.ones_like(mask)), True: heard(span, mask)}
-        parts = [(slice(None), slice(None))]
-        parts += [
-            (random_part(rng, length), random_part(rng, len(reference), SHORTEST_REFERENCE)) for _ in "ab"
-        ]
-        for part, reference_part in parts:
-            for masked, rows in versions.items():
-                batch.add_example(rows[part], reference_rows[reference_part], masked)
-
-
-def _voices(items: Sequence[Item], most_seconds: int, copies: int, seed: tuple[int, int]) -> list[Voice]:
-    rng = np.random.default_rng(seed)
-    recordings: list[Samples] = []
-    for samples in (piece for item in items for piece in pieces(item)):
-        recordings.append(samples[: most_seconds * RATE - sum(map(len, recordings))])
-        if sum(map(len, recordings)) >= most_seconds * RATE:
-            break
-    settings = [recordings] + [_altered(recordings, rng) for _ in range(copies)]
-    voices = []
-    for setting in settings:
-        parts = [_split(samples) for samples in setting if len(samples) >= CHUNK_SAMPLES]
-        if sum(len(part[0]) for part in parts) > SHORTEST_REFERENCE:
-            voices.append(Voice(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True))))
-    return voices
-
-
-def _altered(recordings: Sequence[Samples], rng: np.random.Generator) -> list[Samples]:
-    rate = int(rng.choice(_SPEED_RATES))
-    altered = [resample(samples, rate, RATE) for samples in recordings]
-    if rng.random() < 0.4:
-        room = channels.random_room(rng)
-        altered = [channels.reverberated(samples, room) for samples in altered]
-    if rng.random() < 0.15:
-        codec = channels.CODECS[rng.integers(len(channels.CODECS))]
-        altered = [channels.through_codec(samples, codec) for samples in altered]
-    return altered
-
-
-def _split(samples: Samples) -> tuple[Samples, Samples, Samples]:
-    """The fields of a `Voice`, for the whole chunks that have speech."""
-    whole = samples[: len(samples) // CHUNK_SAMPLES * CHUNK_SAMPLES]
-    spectra = power_spectra(whole.reshape(-1, CHUNK_SAMPLES))
-    share = voice_share(spectra.reshape(-1, spectra.shape[-1])).reshape(spectra.shape)
-    speech = speech_weights(spectra)
-    kept = speech.mean(axis=1) > _LEAST_SPEECH_SHARE
-    return band_power(spectra * share)[kept], band_power(spectra * (1 - share))[kept], speech[kept, :, None]
+    def _noise(self, source: Voice, rng: np.random.Generator) -> Samples:
+        colour = channels.random_noise_colour(rng).power_gain(CENTRES_HZ)
+        snr_db = rng.uniform(*_SNR_DB) if rng.random() < self._variety.noisy_share else np.inf
+        return colour * float(source.voice.mean() / colour.mean() / 10 ** (snr_db / 10))

@@ -24,9 +24,9 @@ from maskspeech.training.torch_support import onnx_weights, pick_device, reprodu
 
 _VALIDATION_VOICES = 32
 _CALIBRATION_SPANS = (1, 2, 3, 5, 5, 8, 12, 20)  # chunks; segments may be far longer than training's spans
-# Held-out speakers bring microphones of their own; a second one on top would understate what can be known.
-_HELD_OUT = Variety(copies=1, depth_db=(3, 10), microphones=0)
-_CLEAN = Variety(copies=0, depth_db=(3, 10), microphones=0, noisy_share=0, drift=0)
+# The held-out speakers' own microphones are too few and too alike: calibrated on those, a model is too sure.
+_HELD_OUT = Variety(copies=1, depth_db=(3, 10), microphones=2)
+_CLEAN = Variety(copies=0, depth_db=(3, 10), microphones=2, noisy_share=0, drift=0)
 _ADAPTATION_SLOWDOWN = 4  # so that a few minutes of speech do not wipe out what the first model knows
 
 _log = logging.getLogger(__name__)
@@ -95,7 +95,8 @@ def fit(settings: Settings, job: Job) -> Fitted:
 def _examples(settings: Settings, job: Job) -> tuple[Examples, Examples]:
     if job.fit[0].label:
         return LabelledExamples(job.fit, job.jobs), LabelledExamples(job.select, job.jobs)
-    variety = Variety(settings.copies, (min(settings.depth_db), max(settings.depth_db)), settings.microphones)
+    depth_db = min(settings.depth_db), max(settings.depth_db)
+    variety = Variety(settings.copies, depth_db, settings.microphones, new_voices=True)
     return (
         SimulatedExamples(job.fit, variety, job.seed, job.jobs),
         SimulatedExamples(job.select, _HELD_OUT, job.seed, job.jobs),
@@ -106,6 +107,8 @@ def _starting_from(model: Model) -> Network:
     if not isinstance(model.scorer, CompactScorer):
         raise UsageError(f"{model.name} is not a compact model, so `compact` cannot start from it")
     weights = {name: onnx_weights(graph) for name, graph in model.scorer.parts().graphs.items()}
+    if "values" not in weights["encoder"]:
+        raise UsageError(f"{model.name} holds another network than `compact` trains, so it cannot be adapted")
     network = Network(width=len(weights["encoder"]["near.weight"]))
     for name, own in weights.items():
         part = network.get_submodule(name)

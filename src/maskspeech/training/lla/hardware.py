@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import torch
 
 from maskspeech.training.lla.settings import Settings
-from maskspeech.training.torch_support import pick_device
+from maskspeech.training.torch_support import has_native_bf16, pick_device
 
-_FIRST_GPU_WITH_BF16 = 8  # compute capability
 _NARROWEST_FOR_THREADS = 512  # narrower layers gain nothing from a second thread
 
 
@@ -24,13 +23,6 @@ class Hardware:
     def autocast(self) -> torch.autocast:
         """Products in bf16. Weights, z-scores and the loss stay fp32, so that tiny updates count."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
-
-
-def has_native_bf16(device: torch.device) -> bool:
-    """PyTorch also emulates bf16, far more slowly than it computes fp32."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device)[0] >= _FIRST_GPU_WITH_BF16
-    return torch.cpu._is_avx512_bf16_supported()
 
 
 def pick_hardware(settings: Settings, device_name: str, jobs: int) -> Hardware:

@@ -20,13 +20,13 @@ from maskspeech.training.calibration import fit_calibrator
 from maskspeech.training.job import Fitted, Job
 from maskspeech.training.lla.checkpoint import load_trials, save_trials
 from maskspeech.training.lla.examples import Frames
-from maskspeech.training.lla.hardware import Hardware, has_native_bf16, pick_hardware
+from maskspeech.training.lla.hardware import Hardware, pick_hardware
 from maskspeech.training.lla.int8 import is_quantised, quantised
 from maskspeech.training.lla.loop import Tensors, Trial, evidence, run_epochs
 from maskspeech.training.lla.network import Network, parameter_count
 from maskspeech.training.lla.settings import Settings
 from maskspeech.training.resume import digest, items_digest
-from maskspeech.training.torch_support import onnx_weights, reproducible, to_onnx
+from maskspeech.training.torch_support import has_native_bf16, onnx_weights, reproducible, to_onnx
 
 __all__ = ["Settings", "fit"]
 
