@@ -43,7 +43,7 @@ def main(corpus, *models):
     rng = np.random.default_rng(0)
     for model in map(load_model, (None, *models)):
         rows = {"direct": [], "link": [], f"{LOSS:.0%} lost": []}
-        for item in items:
+        for item in (item for item in items if item.speaker not in model.speakers):
             wire = [packet.to_bytes() for packet in packets_of(model, Recording(item.path))]
             paths = {"direct": hear(model.scorer, Recording(item.path)), "link": received(model, wire)}
             if model.scorer.uses_reference:

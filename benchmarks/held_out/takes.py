@@ -6,14 +6,15 @@ from itertools import pairwise
 import numpy as np
 
 from maskspeech.audio import RATE
-from maskspeech.simulation.channels import rms
+from maskspeech.simulation.channels import filtered, rms
 from maskspeech.simulation.curves import FLAT
 from maskspeech.simulation.wearing import wear
 
-from .conditions import NO_CHANNEL, added_conditions, decoys, unchanged
+from .conditions import NO_CHANNEL, added_conditions, decoys, noise, unchanged
 from .masks import measured_mask, physical_mask
 
 FAMILIES = ("measured", "physical")
+WHOLE = "whole recording filtered, then noise at 30 dB SNR"
 DRAWS, DRAWS_WITH_CHANNELS = 12, 2  # of a mask, for each speaker; the families take turns
 REFERENCE_SECONDS, SHORTEST_TURN_SECONDS, SHORTEST_TIMELINE_SECONDS = 10, 5, 40
 
@@ -39,12 +40,18 @@ def takes(speaker, curves, ambiences, rng):
         levels = speech.reshape(-1, RATE).std(axis=1)
         spoken = tuple(levels > 0.05 * np.percentile(levels, 90))
         channels = {NO_CHANNEL: (unchanged, unchanged)}
+        worn = {}
         if draw < DRAWS_WITH_CHANNELS:
             channels |= added_conditions(rng, ambiences, level)
+            # Training splits voice from floor as `wear` does, so one row does without that split.
+            channels[WHOLE] = (noise(rng, ambiences[rng.integers(len(ambiences))], 30, level),) * 2
+            worn[WHOLE] = filtered(speech, FLAT), filtered(speech, mask)
             for name, channel in decoys(rng, ambiences, level).items():
                 yield Take(name, None, {"clear": _recorded(channel(clear), rng)})
         for name, (channel, reference_channel) in channels.items():
-            versions = {"clear": channel(clear), "mask": channel(masked)}
+            versions = dict(
+                zip(("clear", "mask"), map(channel, worn.get(name, (clear, masked))), strict=True)
+            )
             same = reference_channel is channel
             versions["reference"] = versions["clear"] if same else reference_channel(clear)
             switches = ()

@@ -49,7 +49,7 @@ def detect(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE.png", help="Draw the spectrogram and the probability.")
     ] = None,
-    threshold: Annotated[float, typer.Option(help="The p_mask at which labels turn.")] = 0.5,
+    threshold: Annotated[float, typer.Option(help="The p_mask around which labels turn.")] = 0.5,
     prior: Annotated[float, typer.Option(help="The share of masked speech that you expect.")] = 0.5,
     output: Annotated[
         Path | None,

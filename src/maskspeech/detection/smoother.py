@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 SHORTEST_STRETCH = 4  # seconds with speech
 SHORTEST_SILENCE = 3  # seconds; a shorter pause belongs to the speech around it
-SWITCH_COST = 3.0  # in log odds
+SWITCH_COST = 2.0  # in log odds
 UNDECIDED = 0.3  # what a second must beat, in half log odds, to count for either side
 _SUREST_SECOND = 3.0  # so that one odd sound cannot pay for a switch
 

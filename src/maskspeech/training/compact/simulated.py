@@ -77,20 +77,23 @@ class SimulatedExamples:
             microphone_db + channels.random_microphone(rng, spread).at(CENTRES_HZ)
         )
         noise = self._noise(source, rng)
+        # Much of a quiet recording's floor is breath and echo, which pass through the mask. Spare the floor
+        # every time, and the network learns the seam between the two, which no real mask leaves.
+        floor_masked = min(max(rng.uniform(-0.3, 1.3), 0), 1) if self._variety.new_voices else 0
         stretches = []
         for chunks in (slice(first), slice(first, None)):
-            voice = source.voice[chunks]
+            voice, floor = source.voice[chunks], source.floor[chunks]
             if chunks.start:
                 voice = changes.by_sound(voice, *changes.another_moment(rng, self._variety.drift))
                 noise = self._noise(source, rng) if rng.random() < _OTHER_NOISE_SHARE else noise
-            floor = (
-                source.floor[chunks] + self._white[rng.integers(len(self._white), size=len(voice))] * noise
-            )
+            if self._variety.new_voices:  # or a floor that differs from the reference's would mean a mask
+                floor = floor * changes.power_gain(rng.normal() + 2 * changes.wiggle(rng))
+            added = self._white[rng.integers(len(self._white), size=len(voice))] * noise
             mask = random_mask(rng, self._variety.depth_db).power_gain(CENTRES_HZ)
             stretches.append(
                 [
-                    np.concatenate([relative_db((each + floor) * microphone), source.speech[chunks]], axis=-1)
-                    for each in (voice, voice * mask)
+                    np.concatenate([relative_db((each + added) * microphone), source.speech[chunks]], axis=-1)
+                    for each in (voice + floor, voice * mask + floor * mask**floor_masked)
                 ]
             )
         return stretches

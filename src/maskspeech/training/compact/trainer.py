@@ -1,6 +1,7 @@
 """The `compact` system: from a corpus's labels, or where it has none from simulated masks."""
 
 import logging
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -25,8 +26,10 @@ from maskspeech.training.torch_support import onnx_weights, pick_device, reprodu
 _VALIDATION_VOICES = 32
 _CALIBRATION_SPANS = (1, 2, 3, 5, 5, 8, 12, 20)  # chunks; segments may be far longer than training's spans
 # The held-out speakers' own microphones are too few and too alike: calibrated on those, a model is too sure.
-_HELD_OUT = Variety(copies=1, depth_db=(3, 10), microphones=2)
-_CLEAN = Variety(copies=0, depth_db=(3, 10), microphones=2, noisy_share=0, drift=0)
+_HELD_OUT = Variety(copies=1, depth_db=(3, 10), microphones=1.5)
+_CLEAN = Variety(copies=0, depth_db=(3, 10), microphones=1.5, noisy_share=0, drift=0)
+# Blind, masks of families that training never drew score lower than its own. In log odds.
+_UNSEEN_MASK_BIAS = 0.2
 _ADAPTATION_SLOWDOWN = 4  # so that a few minutes of speech do not wipe out what the first model knows
 
 _log = logging.getLogger(__name__)
@@ -45,7 +48,7 @@ class Settings(ScorerSettings):
 
 
 def fit(settings: Settings, job: Job) -> Fitted:
-    device = pick_device(job.device)
+    device, simulated = pick_device(job.device), job.fit[0].label is None
     with reproducible(job.seed, threads=1):  # layers this small gain nothing from a second thread
         network = _starting_from(job.init) if job.init else Network(settings.width)
         examples, held_out = _examples(settings, job)
@@ -60,9 +63,7 @@ def fit(settings: Settings, job: Job) -> Fitted:
         spans = _CALIBRATION_SPANS * rounds
         # Users bring clean recordings as well as rough ones, so calibration hears both alike.
         sources = (
-            [held_out]
-            if job.fit[0].label
-            else [held_out, SimulatedExamples(job.select, _CLEAN, job.seed, job.jobs)]
+            [held_out, SimulatedExamples(job.select, _CLEAN, job.seed, job.jobs)] if simulated else [held_out]
         )
         scores = score_batches(
             network, (each.draw(rng, _VALIDATION_VOICES, n) for each in sources for n in spans)
@@ -74,10 +75,11 @@ def fit(settings: Settings, job: Job) -> Fitted:
     if "blind" not in scores:
         raise CorpusError("the held-out speakers have too little speech to calibrate on")
     # Simulated classes are balanced by construction, so a bias would fit only the few held-out microphones.
-    calibrated = partial(fit_calibrator, keep_decisions=job.fit[0].label is None)
+    calibrated = partial(fit_calibrator, keep_decisions=simulated)
     blind = scores["blind"]
     graph = Graph(to_onnx(network.blind, torch.ones(2, EVIDENCE_SIZE)))
-    heads = [Head(graph, calibrated(blind.scores, blind.masked, blind.seconds))]
+    calibrator = calibrated(blind.scores, blind.masked, blind.seconds)
+    heads = [Head(graph, replace(calibrator, bias=_UNSEEN_MASK_BIAS) if simulated else calibrator)]
     if examples.has_references and (own := scores.get("referenced")):
         graph = Graph(to_onnx(network.referenced, torch.ones(2, 2 * EVIDENCE_SIZE)))
         heads.append(Head(graph, calibrated(own.scores, own.masked, own.seconds, own.reference_seconds)))
