@@ -9,8 +9,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_BLOCKS_WITHOUT_A_THREAD = 4  # A short clip is read sooner than a thread is started.
-_BLOCKS_AHEAD = 16  # A block lasts a few seconds, so this covers a batch of chunks.
+_BLOCKS_WITHOUT_A_THREAD = 1  # A short clip is read sooner than a thread is started.
+_BLOCKS_AHEAD = 6  # At 44.1 kHz, these last as long as a batch of chunks.
 
 
 def read_ahead(blocks: Generator[T, None, None]) -> Generator[T, None, None]:

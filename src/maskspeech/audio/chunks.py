@@ -9,7 +9,6 @@ from maskspeech.audio.samples import RATE, Samples
 
 CHUNK_SAMPLES = RATE
 BATCH_CHUNKS = 32
-_SAMPLE_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -36,21 +35,24 @@ class Chunker:
 
     def __init__(self, least: int, most: int) -> None:
         self._least, self._most = least * CHUNK_SAMPLES, most * CHUNK_SAMPLES
-        self._held = bytearray()
+        self._held: list[Samples] = []
+        self._count = 0
 
     def push(self, block: Samples) -> Iterator[Chunks]:
-        self._held += np.ascontiguousarray(block, np.float32).data
-        while (count := min(len(self._held) // _SAMPLE_BYTES, self._most)) >= self._least:
+        """Keeps `block` without copying it, so the caller must not change it."""
+        self._held.append(np.ascontiguousarray(block, np.float32))
+        self._count += len(block)
+        while (count := min(self._count, self._most)) >= self._least:
             yield self._take(count - count % CHUNK_SAMPLES)
 
     def flush(self) -> Iterator[Chunks]:
-        if self._held:
-            yield self._take(len(self._held) // _SAMPLE_BYTES)
+        if self._count:
+            yield self._take(self._count)
 
     def _take(self, count: int) -> Chunks:
-        samples = np.frombuffer(self._held[: count * _SAMPLE_BYTES], np.float32)
-        del self._held[: count * _SAMPLE_BYTES]
-        return to_chunks(samples)
+        samples = np.concatenate(self._held) if len(self._held) > 1 else self._held[0]
+        self._held, self._count = [samples[count:]], self._count - count
+        return to_chunks(samples[:count])
 
 
 def chunk_batches(blocks: Iterable[Samples], size: int = BATCH_CHUNKS) -> Iterator[Chunks]:

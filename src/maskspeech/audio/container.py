@@ -33,16 +33,16 @@ class AudioFile:
         if not file.seek(0, os.SEEK_END):
             raise AudioError(f"{name} is empty")
         self._name, self._number, self._layout = name, number, layout_of(file)
-        self._container = open_container(name, self._layout.parts[0])
+        self.container = _open_container(name, self._layout.parts[0])
         try:
-            self.track = Track(name, self._container, number, self._layout.is_big_endian_wav)
+            self.track = Track(name, self.container, number, self._layout.is_big_endian_wav)
         except BaseException:
             self.close()
             raise
         self.warnings: list[str] = []  # They are complete once `pieces` is exhausted.
 
     def close(self) -> None:
-        self._container.close()
+        self.container.close()
 
     def stated_seconds(self) -> float | None:
         lengths = [self.track.stated_seconds]
@@ -80,11 +80,11 @@ class AudioFile:
 
     @contextmanager
     def _track_of(self, part: BinaryIO) -> Iterator[Track]:
-        with open_container(self._name, part) as container:
+        with _open_container(self._name, part) as container:
             yield Track(self._name, container, self._number, big_endian=False)
 
 
-def open_container(name: str, file: BinaryIO) -> av.container.InputContainer:
+def _open_container(name: str, file: BinaryIO) -> av.container.InputContainer:
     file.seek(0)
     try:
         return av.open(file, "r", container_options=_OPEN_OPTIONS, metadata_errors="surrogateescape")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import contextmanager
 from typing import Any, BinaryIO, cast
 
 import av
@@ -14,18 +14,10 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Discard, Stream
 from numpy.typing import NDArray
 
-from maskspeech.audio.container import AudioFile
-from maskspeech.audio.original import is_cover, opened_original, tags_of, track_tags
+from maskspeech.audio.original import is_cover, tags_of, track_tags
 from maskspeech.audio.reader import Recording
 from maskspeech.audio.wav_chunks import described_chunks, with_chunks
-from maskspeech.audio.writer import (
-    Encoding,
-    FileKind,
-    add_sound,
-    encoded,
-    opened_output,
-    write_blocks,
-)
+from maskspeech.audio.writer import Encoding, FileKind, add_sound, encoded, opened_output, write_blocks
 from maskspeech.support.errors import AudioError
 
 Packets = Iterator["av.Packet[Any]"]
@@ -80,7 +72,7 @@ def _remux(
 ) -> list[str]:
     is_video = encoding.kind.holds_video
     anchors, earliest = _timing(recording, encoding) if is_video else ([], -np.inf)
-    with opened_original(recording) as (source, track):
+    with _opened_for_copying(recording) as (source, track):
         if is_video and source.start_time and not source.format.name.startswith(("mov", "matroska")):
             options["output_ts_offset"] = f"{-source.start_time}us"  # a camcorder's clock starts anywhere
         if not is_video:
@@ -101,6 +93,14 @@ def _remux(
             for packet in heapq.merge(_copied(source, copies), new, key=_decoding_time):
                 mux(packet)
     return warnings
+
+
+@contextmanager
+def _opened_for_copying(recording: Recording) -> Iterator[tuple[InputContainer, av.AudioStream]]:
+    with recording.audio_file() as file:
+        # AVI and MPEG leave some timestamps out.
+        file.container.flags |= cast(int, av.container.Flags.gen_pts.value)
+        yield file.container, file.track.stream
 
 
 def _add_streams(
@@ -128,10 +128,10 @@ def _add_streams(
 
 def _timing(recording: Recording, encoding: Encoding) -> tuple[list[tuple[float, float]], float]:
     """The anchors of the track's clock, and the time before which the new track needs no packet."""
-    with recording.opened() as raw, closing(AudioFile(recording.name, raw, recording.track)) as file:
+    with recording.audio_file() as file:
         for _ in file.pieces():
             pass
-    with opened_original(recording) as (source, track):
+    with _opened_for_copying(recording) as (source, track):
         # An AAC encoder starts with a packet of its own. The old track has one too, and ours would come
         # before that, so the track would start earlier with each copy.
         is_aac = encoding.codec == track.codec.canonical_name == "aac"

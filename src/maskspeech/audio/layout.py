@@ -5,13 +5,14 @@ libsndfile then stop early or refuse the file, and neither reports a file that w
 only where the sound starts and ends, and shows FFmpeg a corrected view. FFmpeg reads the rest of the header.
 """
 
-import io
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import BinaryIO, Literal
+
+from maskspeech.audio.view import FileView
 
 _ByteOrder = Literal["little", "big"]
 
@@ -87,12 +88,12 @@ def layout_of(file: BinaryIO) -> Layout:
         sizes[chunk.chunking.name_bytes] = size if magic == b"riff" else size - 8
     most, order = (1 << 8 * size_bytes) - 1, chunk.chunking.order
     patches = {at: min(actual, most).to_bytes(size_bytes, order) for at, actual in sizes.items()}
-    corrected = _View(file, 0, size, patches)
+    corrected = FileView(file, 0, size, patches)
     return Layout([corrected], holds_more=not is_unknown, is_big_endian_wav=magic == b"RIFX")
 
 
 def _parts(file: BinaryIO, starts: list[int], size: int) -> list[BinaryIO]:
-    return [_View(file, start, end, {}) for start, end in pairwise([*starts, size])]
+    return [FileView(file, start, end) for start, end in pairwise([*starts, size])]
 
 
 def _joined_wavs(file: BinaryIO) -> Iterator[int]:
@@ -170,34 +171,3 @@ def _ogg_page_end(file: BinaryIO, start: int) -> int:
 def _read(file: BinaryIO, at: int, count: int) -> bytes:
     file.seek(at)
     return file.read(count)
-
-
-class _View(io.RawIOBase, BinaryIO):
-    """A stretch of a file, with a few bytes replaced. No seek fails, wherever a damaged header points."""
-
-    def __init__(self, file: BinaryIO, start: int, end: int, patches: dict[int, bytes]) -> None:
-        self._file, self._start, self._size = file, start, end - start
-        self._patches = patches  # The keys are positions in the stretch.
-        self._at = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._at = max(0, offset + (0, self._at, self._size)[whence])
-        return self._at
-
-    def read(self, size: int = -1) -> bytes:
-        left = self._size - self._at
-        if left <= 0:
-            return b""
-        content = bytearray(_read(self._file, self._start + self._at, left if size < 0 else min(size, left)))
-        for start, patch in self._patches.items():
-            for at, byte in enumerate(patch, start - self._at):
-                if 0 <= at < len(content):
-                    content[at] = byte
-        self._at += len(content)
-        return bytes(content)

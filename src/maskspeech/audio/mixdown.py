@@ -4,7 +4,7 @@ Adding two microphones that hear one voice at different times cuts notches, whic
 half second, one channel leads, and another is added only if it holds a different sound.
 """
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 
@@ -112,30 +112,15 @@ class MonoResampler:
         yield from self._resampler.flush()
 
 
-def mixed_down(
-    pieces: Iterable[tuple[NDArray[np.generic], int]], quality: Quality
-) -> Generator[tuple[Samples, int], None, None]:
-    """Turns (channels, n) blocks into mono ones. Each block comes with its own rate."""
-    for rate, run in groupby(pieces, key=itemgetter(1)):
-        mixdown = Mixdown(rate, quality)
-        for block, _ in run:
-            yield from ((mono, rate) for mono in mixdown.push(block))
-        yield from ((mono, rate) for mono in mixdown.flush())
-
-
-def resampled(pieces: Iterable[tuple[Samples, int]], rate: int) -> Iterator[Samples]:
-    """Brings mono blocks, which each come with their own rate, to one rate."""
-    for source_rate, run in groupby(pieces, key=itemgetter(1)):
-        resampler = Resampler(source_rate, rate)
-        for mono, _ in run:
-            yield from resampler.push(mono)
-        yield from resampler.flush()
-
-
 def mono_blocks(
     pieces: Iterable[tuple[NDArray[np.generic], int]], rate: int, quality: Quality
 ) -> Iterator[Samples]:
-    return resampled(mixed_down(pieces, quality), rate)
+    """Turns (channels, n) blocks, which each come with their own rate, into mono blocks at one rate."""
+    for source_rate, run in groupby(pieces, key=itemgetter(1)):
+        resampler = MonoResampler(source_rate, rate, quality)
+        for block, _ in run:
+            yield from resampler.push(block)
+        yield from resampler.flush()
 
 
 def _spectrogram_products(block: NDArray[np.generic], window: int) -> Samples:
@@ -143,12 +128,12 @@ def _spectrogram_products(block: NDArray[np.generic], window: int) -> Samples:
     points = np.arange(_FRAMES * _POINTS) * window // (_FRAMES * _POINTS)
     at = (np.arange(0, block.shape[1], window)[:, None] + points).ravel()
     # `take` is fast only along the order in which the samples lie in memory.
-    taken = to_float(block.T.take(at, axis=0).T if block.flags.f_contiguous else block[:, at])
+    taken = to_float(block.T.take(at, axis=0).T if block.flags.f_contiguous else block.take(at, axis=1))
     if block.dtype.kind == "f" and not np.isfinite(taken).all():
         taken = np.nan_to_num(taken, nan=0, posinf=0, neginf=0)
     with np.errstate(over="ignore", invalid="ignore"):
-        spectra = np.fft.rfft(np.ascontiguousarray(taken).reshape(len(block), -1, _FRAMES, _POINTS))
-        magnitudes = np.abs(spectra)
+        frames = np.ascontiguousarray(taken).reshape(len(block), -1, _FRAMES, _POINTS)
+        magnitudes = np.abs(np.fft.rfft(frames, norm="forward"))  # With a norm, it stays in single precision.
         magnitudes[..., 0] = 0  # An offset is no sound.
         rows = magnitudes.reshape(len(block), -1, _FRAMES * magnitudes.shape[-1]).swapaxes(0, 1)
         return rows @ rows.swapaxes(1, 2)

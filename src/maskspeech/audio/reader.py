@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from maskspeech.audio.ahead import read_ahead
 from maskspeech.audio.container import AudioFile, open_local
-from maskspeech.audio.mixdown import mixed_down, mono_blocks, resampled
+from maskspeech.audio.mixdown import mono_blocks
 from maskspeech.audio.quality import Quality
 from maskspeech.audio.samples import BLOCK_SAMPLES, RATE, Samples, check_number, check_rate
 from maskspeech.audio.track import Piece
@@ -83,21 +83,21 @@ class Recording:
         if self._array:
             channels, rate = self._array
             return rate, channels.shape[1] / rate
-        with self._audio_file() as file:
+        with self.audio_file() as file:
             return file.track.rate, file.stated_seconds()
 
     def channel_count(self) -> int:
         """Counts the track's channels, whether or not one of them was chosen."""
         if self._array:
             return len(self._array[0])
-        with self._audio_file() as file:
+        with self.audio_file() as file:
             return file.track.channel_count
 
     def bit_depth(self) -> int | None:
         """The bits in a stored sample, or None for a lossy codec. 24 bits are read as the top of an int32."""
         if self._array:
             return 8 * self._array[0].dtype.itemsize
-        with self._audio_file() as file:
+        with self.audio_file() as file:
             return file.track.bit_depth
 
     def source_blocks(self) -> Iterator[NDArray[np.generic]]:
@@ -107,9 +107,8 @@ class Recording:
 
     def blocks(self, rate: int = RATE) -> Iterator[Samples]:
         quality = Quality()
-        # Decoding and mixing take about as long as resampling and scoring, so the threads are split there.
-        with closing(read_ahead(mixed_down(self._pieces(), quality))) as mono:
-            yield from resampled(mono, rate)
+        with closing(read_ahead(self._pieces())) as pieces:
+            yield from mono_blocks(pieces, rate, quality)
         self.warnings += quality.warnings()
 
     def read(self, rate: int = RATE) -> Samples:
@@ -121,7 +120,7 @@ class Recording:
         `duration` is the decoded length of the whole, which shows whether the timestamps can be trusted.
         """
         if self.is_file and start > _LEAST_SECONDS_TO_SEEK:
-            with self._audio_file() as file:
+            with self.audio_file() as file:
                 if file.seek(start, duration):
                     at = file.track.clock.seconds
                     pieces = ((self._own_channel(block), own) for block, own in file.pieces())
@@ -138,12 +137,12 @@ class Recording:
         return nullcontext(self._upload.file)
 
     @contextmanager
-    def _audio_file(self) -> Iterator[AudioFile]:
+    def audio_file(self) -> Iterator[AudioFile]:
         with self.opened() as raw, closing(AudioFile(self.name, raw, self.track)) as file:
             check_number(self.name, "channel", self.channel, file.track.channel_count)
             yield file
 
-    def _pieces(self) -> Iterator[Piece]:
+    def _pieces(self) -> Generator[Piece, None, None]:
         self.warnings = []
         seconds = 0.0
         for block, rate in self._decoded():
@@ -166,7 +165,7 @@ class Recording:
             for start in range(0, channels.shape[1], BLOCK_SAMPLES):
                 yield channels[:, start : start + BLOCK_SAMPLES], rate
             return
-        with self._audio_file() as file:
+        with self.audio_file() as file:
             yield from file.pieces()
             self.warnings += file.warnings
 

@@ -1,6 +1,7 @@
 """Sample formats, their limits, and resampling."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import av
 import numpy as np
@@ -13,7 +14,8 @@ BLOCK_SAMPLES = 1 << 16
 LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
 Samples = NDArray[np.float32]
 
-# FFmpeg's default filter of 32 taps droops below 7 kHz, which looks like a mask.
+# FFmpeg's default filter of 32 taps droops below 7 kHz, which looks like a mask. Any other filter,
+# such as soxr's faster one, moves the scores of stored models by more than we promise.
 _RESAMPLER_OPTIONS = {"filter_size": "96", "cutoff": "0.97"}
 
 
@@ -70,13 +72,19 @@ class Resampler:
             yield from self._run(np.zeros(self._source_rate // 4, np.float32))
 
     def _run(self, block: Samples) -> Iterator[Samples]:
-        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(block)[None], format="flt", layout="mono")
+        frame = av.AudioFrame("flt", "mono", len(block))
+        _samples_of(frame)[:] = block
         frame.sample_rate = self._source_rate
         due = max(1, round(self._taken * self._target_rate / self._source_rate))
         for resampled in self._filter.resample(frame):
-            samples = np.asarray(resampled.to_ndarray()[0, : due - self._given], np.float32)
+            samples = _samples_of(resampled)[: due - self._given]
             self._given += len(samples)
             yield samples
+
+
+def _samples_of(frame: av.AudioFrame) -> Samples:
+    """PyAV's own conversions make copies, and block the decoding thread while they do."""
+    return np.frombuffer(cast(bytes, frame.planes[0]), np.float32, frame.samples)
 
 
 def resample(samples: Samples, source_rate: int, target_rate: int) -> Samples:

@@ -43,10 +43,10 @@ class Track:
             raise AudioError(f"{name} has no audio stream")
         check_number(name, "track", number, len(tracks))
         self._name, self._container = name, container
-        self._stream = tracks[number - 1] if number else max(tracks, key=_preference)
-        if self._stream.codec_context is None:
+        self.stream = tracks[number - 1] if number else max(tracks, key=_preference)
+        if self.stream.codec_context is None:
             raise AudioError(f"{name} uses an audio codec that cannot be decoded")
-        self._decoder = _big_endian(self._stream.codec_context) if big_endian else self._stream.codec_context
+        self._decoder = _big_endian(self.stream.codec_context) if big_endian else self.stream.codec_context
         self.rate, self.channel_count = self._decoder.rate, self._decoder.layout.nb_channels
         self._format = container.format.name.partition(",")[0]
         self._origin = None if container.start_time is None else container.start_time / av.time_base
@@ -54,7 +54,7 @@ class Track:
         if picture_start := self._picture_start_after_priming():
             self._origin, self._priming_frames = picture_start, 1
         self._whole_seconds = container.duration / av.time_base if container.duration else None
-        self.number, self.count = tracks.index(self._stream) + 1, len(tracks)
+        self.number, self.count = tracks.index(self.stream) + 1, len(tracks)
         self.stated_seconds = self._stated_seconds()
         self.clock = Clock(self._origin, self._whole_seconds)
         self.damaged = False
@@ -84,9 +84,9 @@ class Track:
         except av.FFmpegError:
             return False
         first = next(frames, None)
-        if first is None or first.pts is None or not self._stream.time_base:
+        if first is None or first.pts is None or not self.stream.time_base:
             return False
-        self.clock.seconds = float(first.pts * self._stream.time_base) - origin
+        self.clock.seconds = float(first.pts * self.stream.time_base) - origin
         self._upcoming = chain([first], frames)
         return self.clock.seconds <= seconds
 
@@ -94,7 +94,7 @@ class Track:
         """Yields as much of the track as decodes, with silence where nothing plays."""
         # Codecs give a few ms at a time; FFmpeg's queue joins these far faster than Python would.
         queue, form, size = av.AudioFifo(), None, 0
-        tick = 0.0 if self._format in _HAVE_NO_CLOCK else float(self._stream.time_base or 0)
+        tick = 0.0 if self._format in _HAVE_NO_CLOCK else float(self.stream.time_base or 0)
         for frame in self._upcoming or islice(self._frames(), self._priming_frames, None):
             rate, pts, frame.pts = frame.sample_rate, frame.pts, None
             gap = self.clock.gap_before(
@@ -116,8 +116,8 @@ class Track:
     def surplus(self) -> int:
         """After decoding, this is 1 if the track outlasted its stated length, -1 if it fell short, or 0."""
         # Only the MP3 header that gives the codec's delay gives the length too.
-        states_it = self._format in _STATE_THE_TRACK and (self._format != "mp3" or self._stream.start_time)
-        if not (states_it and self._stream.duration and self.stated_seconds):
+        states_it = self._format in _STATE_THE_TRACK and (self._format != "mp3" or self.stream.start_time)
+        if not (states_it and self.stream.duration and self.stated_seconds):
             return 0
         difference = self.clock.seconds - self.stated_seconds
         if abs(difference) <= _CODEC_PADDING_SECONDS or (difference > 0 and self._format == "mov"):
@@ -149,7 +149,7 @@ class Track:
             return None
         sound, *pictures = (
             float((stream.start_time or 0) * (stream.time_base or 0))
-            for stream in (self._stream, *self._container.streams.video[:1])
+            for stream in (self.stream, *self._container.streams.video[:1])
         )
         is_delayed = (
             pictures
@@ -159,7 +159,7 @@ class Track:
 
     def _stated_seconds(self) -> float | None:
         """The time from the start of the file to the track's stated end."""
-        stream = self._stream
+        stream = self.stream
         if not (stream.duration and stream.time_base):
             return self._whole_seconds
         start = 0.0
@@ -169,11 +169,11 @@ class Track:
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         for other in self._container.streams:
-            if other is not self._stream:
+            if other is not self.stream:
                 other.discard = av.stream.Discard.all
         is_amr = self._decoder.name.startswith("amr")
         try:
-            for packet in self._container.demux(self._stream):
+            for packet in self._container.demux(self.stream):
                 try:
                     is_pause = is_amr and 0 < packet.size <= _AMR_PAUSE_BYTES
                     yield from [self._pause(packet.pts)] if is_pause else self._decoder.decode(packet)
@@ -207,7 +207,7 @@ def _big_endian(little: av.AudioCodecContext) -> av.AudioCodecContext:
 def _block_samples(rate: int) -> int:
     """Blocks hold whole half seconds, so that the mix-down need not copy them."""
     half_second = rate // 2
-    return half_second * max(1, 2 * BLOCK_SAMPLES // half_second)
+    return half_second * max(1, 4 * BLOCK_SAMPLES // half_second)
 
 
 def _silence(frame: av.AudioFrame, seconds: float) -> Iterator[Piece]:

@@ -1,6 +1,8 @@
 """The exceptions that users see. Each message names the file and the cause."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 
@@ -32,8 +34,17 @@ class MissingExtraError(MaskSpeechError, ImportError):
     """An optional dependency is not installed."""
 
 
+@contextmanager
+def errors_in(place: object, kind: type[Exception] = ValueError) -> Iterator[None]:
+    """Raises a parser's ValueError again as `kind`, with the file or the row in front of its cause."""
+    try:
+        yield
+    except ValueError as error:
+        raise kind(f"{place}: {error}") from error
+
+
 def first_line(error: Exception) -> str:
-    """Of another library's error, short enough to quote in one of ours."""
+    """Shortens another library's error, so that one of ours can quote it."""
     return str(error).strip().partition("\n")[0][:200]
 
 
