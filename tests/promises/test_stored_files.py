@@ -79,8 +79,11 @@ def test_reproduce_takes_up_stored_trials(release, tmp_path, monkeypatch):
     assert rows(table) == rows(release / table)
 
 
-def test_a_folder_of_results_keeps_the_answers_from_the_review_and_from_a_label_file(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(STORED / "0.2" / "project", tmp_path / "copy"))
+@pytest.mark.parametrize("project", sorted(STORED.glob("*/project")), ids=lambda path: path.parent.name)
+def test_a_folder_of_results_keeps_the_answers_from_the_review_and_from_a_label_file(
+    project, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(shutil.copytree(project, tmp_path / "copy"))
     with ResultsFolder("results") as results:
         timelines = [results.timeline(each.number) for each in results.recordings()]
     checked = {(s.start, s.end, s.label, s.speaker) for each in timelines for s in each if s.checked}
