@@ -10,7 +10,7 @@ from pathlib import Path
 from typer.main import get_command
 
 import maskspeech
-from maskspeech.cli import app
+from maskspeech.cli import app_with
 
 PAGE = Path(__file__).with_name("api.md")
 MARK = "<!-- make_api.py writes all below from the code. To change it, edit the help text or docstring. -->"
@@ -34,7 +34,7 @@ def option_line(option):
 
 
 def command_blocks():
-    commands = get_command(app).commands
+    commands = get_command(app_with()).commands
     options = {
         verb: [each for each in command.params if each.param_type_name == "option" and not each.hidden]
         for verb, command in commands.items()

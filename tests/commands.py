@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import pytest
 from typer.main import get_command
 
-from maskspeech.cli import app, main
+from maskspeech.cli import app_with, main
 
-VERBS = get_command(app).commands
+VERBS = get_command(app_with()).commands
 
 
 @dataclass

@@ -13,9 +13,6 @@ from voices import RATE, voice, write_wav
 
 import maskspeech
 from maskspeech.audio.microphone import microphone
-from maskspeech.detection.options import Options
-from maskspeech.detection.stream import Stream
-from maskspeech.model.file import load_model
 from maskspeech.simulation.masks import NAMED_CURVES
 from maskspeech.simulation.wearing import wear
 
@@ -52,8 +49,9 @@ def test_an_update_doubts_speech_that_is_much_quieter_too():
     assert DETECTOR.stream(RATE, reference_span=(0, 6)).push(quieter)[-1].label != "mask"
 
 
-def test_a_stream_at_its_limit_refuses_more_but_loses_nothing():
-    stream = Stream(load_model(), RATE, Options(), most_seconds=3)
+def test_a_stream_at_its_limit_refuses_more_but_loses_nothing(monkeypatch):
+    monkeypatch.setattr("maskspeech.detection.stream.LONGEST_STREAM_SECONDS", 3)
+    stream = DETECTOR.stream(RATE)
     stream.push(TALK[: 3 * RATE])
     with pytest.raises(maskspeech.AudioError, match="limit of 3 s"):
         stream.push(TALK[:10])

@@ -7,7 +7,7 @@ from voices import RATE, voice
 
 from maskspeech.audio import resample
 from maskspeech.restoration.filtering import Filter, Lift, restore_samples
-from maskspeech.restoration.gain import inverse
+from maskspeech.restoration.loss import inverse
 from maskspeech.restoration.spectra import windows
 from maskspeech.simulation.channels import filtered
 from maskspeech.simulation.curves import Curve

@@ -99,7 +99,7 @@ def test_the_gain_fades_in_and_out_with_the_verdict_whatever_the_blocks(monkeypa
             label = ["clear", "mask", "no-speech", "uncertain", "clear", "clear"][second - 1]
             return [] if rest else [Update(second, label, 0.6)]
 
-    monkeypatch.setattr(live.Detector, "stream", lambda *call, **options: Verdicts())
+    monkeypatch.setattr(live, "Stream", lambda *call: Verdicts())
     speech = voice(6)
     lifted = restored(speech, whole=False)
     changed = np.flatnonzero(lifted != speech) / RATE

@@ -10,8 +10,9 @@ from voices import RATE, voice, write_wav
 from maskspeech.audio import Recording, find_audio, read
 from maskspeech.audio.reader import Upload
 from maskspeech.detection.options import Options
+from maskspeech.model.file import load_model
 from maskspeech.restoration import speech_spectrum
-from maskspeech.restoration.output import FileOutput, OpenOutput
+from maskspeech.restoration.output import Output
 from maskspeech.restoration.restorer import Restorer
 from maskspeech.simulation.channels import filtered, rms
 from maskspeech.simulation.masks import NAMED_CURVES
@@ -46,7 +47,7 @@ def test_each_speaker_gets_back_their_own_loss():
     found = timeline(
         (12, "clear", "A"), (12, "clear", "B"), (12, "mask", "A"), (12, "mask", "B"), (12, "uncertain", "A")
     )
-    result = Restorer.of(Options()).restore((heard, RATE), found, None)
+    result = Restorer(Options()).restore((heard, RATE), found, None)
     first, second = result.stretches
     assert (first.speaker, first.start, second.speaker, second.end) == ("A", 24, "B", 48)
     assert (first.gain_db["5000"], second.gain_db["5000"]) == pytest.approx((4, 10), abs=2)
@@ -58,7 +59,7 @@ def test_each_speaker_gets_back_their_own_loss():
 
 @pytest.mark.parametrize(("basis", "curve"), [("reference", "estimated"), ("blind", "typical")])
 def test_a_reference_serves_only_the_speaker_that_it_belongs_to(basis, curve):
-    restorer = Restorer.of(Options(), reference=(0.1 * voice(20, 1, speaker=0), RATE))
+    restorer = Restorer.for_model(load_model(), None, reference=(0.1 * voice(20, 1, speaker=0), RATE))
     masked = filtered(voice(20, 2, speaker=0), CLOTH.with_depth(12))
     [stretch] = restorer.restore((masked, RATE), timeline((20, "mask", "A"), basis=basis), None).stretches
     assert stretch.curve == curve
@@ -71,22 +72,20 @@ def test_a_reference_serves_only_the_speaker_that_it_belongs_to(basis, curve):
 def test_with_one_person_on_each_channel_each_is_restored_on_their_own(whole, changed):
     stereo = np.stack([voice(4), voice(4, 1)])
     found = timeline((2, "clear", "channel 1"), (2, "mask", "channel 2"))
-    result = Restorer.of(Options(speakers="channels"), whole=whole).restore((stereo, RATE), found, None)
+    result = Restorer(Options(speakers="channels"), whole=whole).restore((stereo, RATE), found, None)
     assert (result.samples != stereo).reshape(2, 2, -1).any(axis=2).tolist() == changed
 
 
 def test_a_span_that_was_given_as_clear_is_kept_inside_a_masked_segment():
     options, speech = Options(reference_spans=((1, 2),)), voice(3)
-    result = Restorer.of(options, CLOTH).restore((speech, RATE), timeline((3, "mask", "A")), None)
+    result = Restorer(options, CLOTH).restore((speech, RATE), timeline((3, "mask", "A")), None)
     assert (result.samples != speech).reshape(3, -1).any(axis=1).tolist() == [True, False, True]
 
 
 def test_an_upload_is_restored_into_an_open_file(tmp_path):
     path, found, file = write_wav(tmp_path / "a.wav", voice(2)), timeline((2, "mask", "A")), io.BytesIO()
-    Restorer.of(Options()).restore(
-        Upload("a", io.BytesIO(path.read_bytes()), 10), found, OpenOutput("b.flac", file)
-    )
-    Restorer.of(Options()).restore(path, found, FileOutput(tmp_path / "b.flac"))
+    Restorer(Options()).restore(Upload("a", io.BytesIO(path.read_bytes()), 10), found, Output("b.flac", file))
+    Restorer(Options()).restore(path, found, Output(str(tmp_path / "b.flac")))
     assert file.getvalue() == (tmp_path / "b.flac").read_bytes()
 
 
@@ -97,7 +96,7 @@ def test_real_speech_comes_closer_to_its_original(data):
         reference, clear = speech[: 10 * RATE], speech[10 * RATE : 30 * RATE]
         masked = filtered(clear, NAMED_CURVES[mask])
         found = timeline((10, "clear", "A"), (20, "mask", "A"))
-        restored = Restorer.of(Options()).restore((np.r_[reference, masked], RATE), found, None).samples
+        restored = Restorer(Options()).restore((np.r_[reference, masked], RATE), found, None).samples
         distances.append([distance(each, clear) for each in (masked, restored[0, 10 * RATE :])])
     before, after = np.mean(distances, axis=0)
     assert after < 2.3 < 4.5 < before

@@ -19,7 +19,7 @@ from maskspeech.archive.restoration import entries_with_outputs
 from maskspeech.audio import read
 from maskspeech.audio.reader import Upload
 from maskspeech.detection.options import Options
-from maskspeech.restoration.output import FileOutput, OpenOutput
+from maskspeech.restoration.output import Output
 from maskspeech.restoration.restorer import Restorer
 from maskspeech.simulation.masks import NAMED_CURVES
 from maskspeech.timelines.result import Result, Segment
@@ -73,8 +73,8 @@ def treble_db(samples):
 
 
 def restore(source, output):
-    restorer = Restorer.of(Options(), NAMED_CURVES["ffp2"])
-    return restorer.restore(source, ALL_MASKED, FileOutput(Path(output)))
+    restorer = Restorer(Options(), NAMED_CURVES["ffp2"])
+    return restorer.restore(source, ALL_MASKED, Output(output))
 
 
 def make_video(name, codecs, late=0.0):
@@ -122,7 +122,7 @@ def test_an_uploaded_video_gives_the_same_bytes_as_its_file():
     make_video("in.mp4", "-c:v mjpeg -q:v 1 -s 320x240 -c:s mov_text", 0.5)  # more than one read long
     restore("in.mp4", "out.mp4")
     upload, file = Upload("in.mp4", io.BytesIO(Path("in.mp4").read_bytes()), 10), io.BytesIO()
-    Restorer.of(Options(), NAMED_CURVES["ffp2"]).restore(upload, ALL_MASKED, OpenOutput("out.mp4", file))
+    Restorer(Options(), NAMED_CURVES["ffp2"]).restore(upload, ALL_MASKED, Output("out.mp4", file))
     assert file.getvalue() == Path("out.mp4").read_bytes()
 
 
@@ -172,7 +172,7 @@ def test_tags_and_the_treble_are_kept_and_a_line_says_what_was_done(suffix):
     assert found["comment"].startswith("mine\nmaskspeech")
     assert "7.2 dB" in found["comment"]
     assert len(described["streams"]) == 1 + (suffix in ("flac", "mp3", "m4a"))  # the cover
-    lifted = Restorer.of(Options(), NAMED_CURVES["ffp2"]).restore("in.flac", ALL_MASKED, None).samples[0]
+    lifted = Restorer(Options(), NAMED_CURVES["ffp2"]).restore("in.flac", ALL_MASKED, None).samples[0]
     assert treble_db(read(f"out.{suffix}")) == pytest.approx(treble_db(lifted), abs=0.5)
 
 

@@ -10,50 +10,33 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from copy import copy
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from maskspeech import __version__
-from maskspeech.cli.console import ProgressBars, log_to_stderr, tolerate_any_text
+from maskspeech.cli.console import log_to_stderr, progress_display, tolerate_any_text
 from maskspeech.cli.signals import stopping_cleanly
-from maskspeech.cli.verbs import (
-    compare,
-    detect,
-    encode,
-    evaluate,
-    features,
-    inspect,
-    listen,
-    reproduce,
-    restore,
-    review,
-    serve,
-    simulate,
-    train,
-)
 from maskspeech.support import progress
 from maskspeech.support.errors import MaskSpeechError, UsageError
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for _command in (
-    detect.detect,
-    simulate.simulate,
-    train.train,
-    evaluate.evaluate,
-    inspect.inspect,
-    features.features,
-    compare.compare,
-    restore.restore,
-    review.review,
-    reproduce.reproduce,
-    listen.listen,
-    serve.serve,
-    encode.encode,
-):
-    app.command()(_command)
-
+# Each is a function of that name, in a module of that name.
+VERBS = (
+    "detect",
+    "simulate",
+    "train",
+    "evaluate",
+    "inspect",
+    "features",
+    "compare",
+    "restore",
+    "review",
+    "reproduce",
+    "listen",
+    "serve",
+    "encode",
+)
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 _log = logging.getLogger(__name__)
@@ -65,7 +48,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -81,16 +63,12 @@ def _with_a_place(error: Exception) -> str:
     return str(error)
 
 
-def _app_for(arguments: Sequence[str]) -> typer.Typer:
-    """Keeps only the verb that is called, since building all verbs' options takes longer than a clip."""
-    called = [
-        each
-        for each in app.registered_commands
-        if [each.callback and each.callback.__name__] == arguments[:1]
-    ]
-    smaller = copy(app)
-    smaller.registered_commands = called or app.registered_commands
-    return smaller
+def app_with(verbs: Sequence[str] = VERBS) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+    app.callback()(_options)
+    for verb in verbs:
+        app.command()(getattr(import_module(f"maskspeech.cli.verbs.{verb}"), verb))
+    return app
 
 
 def _shorten_start_and_exit() -> None:
@@ -105,11 +83,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     tolerate_any_text()
     if arguments is None:
         _shorten_start_and_exit()
-    with stopping_cleanly(), log_to_stderr(), progress.shown_by(ProgressBars()):
+    # Building the options of all verbs would take longer than judging a clip.
+    called = [word for word in (sys.argv[1:] if arguments is None else arguments)[:1] if word in VERBS]
+    with stopping_cleanly(), log_to_stderr(), progress.shown_by(progress_display):
         try:
-            _app_for(list(sys.argv[1:] if arguments is None else arguments))(
-                arguments, prog_name="maskspeech"
-            )
+            app_with(called or VERBS)(arguments, prog_name="maskspeech")
         except (MaskSpeechError, OSError) as error:
             _log.error("%s", _with_a_place(error))
             sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -5,7 +5,8 @@ import logging
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
 from maskspeech.support.progress import Advance
@@ -33,15 +34,18 @@ class _Handler(logging.Handler):
         print(prefix + "\n".join(map(printable, record.getMessage().split("\n"))), file=sys.stderr)
 
 
+_HANDLER = _Handler()
+
+
 @contextmanager
 def log_to_stderr() -> Iterator[None]:
-    logger, handler = logging.getLogger("maskspeech"), _Handler()
+    logger = logging.getLogger("maskspeech")
     logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
+    logger.addHandler(_HANDLER)
     try:
         yield
     finally:
-        logger.removeHandler(handler)
+        logger.removeHandler(_HANDLER)
 
 
 @contextmanager
@@ -56,59 +60,54 @@ def each_warning_once() -> Iterator[None]:
         seen.add(record.getMessage())
         return not known
 
-    with ExitStack() as stack:
-        for handler in logging.getLogger("maskspeech").handlers:
-            if isinstance(handler, _Handler):
-                handler.addFilter(is_new)
-                stack.callback(handler.removeFilter, is_new)
+    _HANDLER.addFilter(is_new)
+    try:
         yield
+    finally:
+        _HANDLER.removeFilter(is_new)
 
 
-class ProgressBars:
-    """This draws bars on a terminal. In a log, it prints a line now and then."""
+@contextmanager
+def progress_display(description: str, total: float | None) -> Iterator[Advance]:
+    """This draws a bar on a terminal. In a log, it prints a line now and then."""
+    started = logged = time.monotonic()
+    done = 0.0
+    bar: TaskID | None = None
 
-    def __init__(self) -> None:
-        self._bars: Progress | None = None
+    def advance(amount: float) -> None:
+        nonlocal done, bar, logged
+        done += amount
+        now = time.monotonic()
+        if sys.stderr.isatty() and now - started > _QUIET_SECONDS:
+            if bar is None:
+                _bars().start()
+                bar = _bars().add_task(printable(description), total=total, completed=int(done))
+            _bars().update(bar, completed=done)
+        elif now - logged > _LOG_EVERY_SECONDS:
+            logged = now
+            share = f"{min(done / total, 1):.0%}" if total else f"{done:.0f} done"
+            print(f"{printable(description)}: {share}", file=sys.stderr)
 
-    @contextmanager
-    def __call__(self, description: str, total: float | None) -> Iterator[Advance]:
-        started = logged = time.monotonic()
-        done = 0.0
-        bar: TaskID | None = None
+    try:
+        yield advance
+    finally:
+        if bar is not None:
+            _bars().remove_task(bar)
+            if not _bars().tasks:
+                _bars().stop()
+                _bars.cache_clear()
 
-        def advance(amount: float) -> None:
-            nonlocal done, bar, logged
-            done += amount
-            now = time.monotonic()
-            if sys.stderr.isatty() and now - started > _QUIET_SECONDS:
-                if bar is None:
-                    bar = self._started().add_task(printable(description), total=total, completed=int(done))
-                self._started().update(bar, completed=done)
-            elif now - logged > _LOG_EVERY_SECONDS:
-                logged = now
-                share = f"{min(done / total, 1):.0%}" if total else f"{done:.0f} done"
-                print(f"{printable(description)}: {share}", file=sys.stderr)
 
-        try:
-            yield advance
-        finally:
-            if bar is not None and self._bars:
-                self._bars.remove_task(bar)
-                if not self._bars.tasks:
-                    self._bars.stop()
-                    self._bars = None
+@cache
+def _bars() -> "Progress":
+    """All the bars that are shown at one time share a display."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-    def _started(self) -> "Progress":
-        if self._bars is None:
-            from rich.console import Console
-            from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
-            name = TextColumn("{task.description}", markup=False)
-            self._bars = Progress(
-                *(name, BarColumn(), TaskProgressColumn(), TimeRemainingColumn()),
-                console=Console(stderr=True, soft_wrap=True),
-                transient=True,
-                redirect_stdout=sys.stdout.isatty(),
-            )
-            self._bars.start()
-        return self._bars
+    name = TextColumn("{task.description}", markup=False)
+    return Progress(
+        *(name, BarColumn(), TaskProgressColumn(), TimeRemainingColumn()),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+    )

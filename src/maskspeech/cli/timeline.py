@@ -6,13 +6,13 @@ import sys
 import textwrap
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import typer
 from rich.cells import cell_len
 
 from maskspeech.detection.explanation import explain
-from maskspeech.model.file import Model
 from maskspeech.model.task import MASK_CLASSES
 from maskspeech.support.tables.text import printable
 from maskspeech.timelines.result import Result, Segment, Speaker, Update
@@ -49,13 +49,10 @@ def render(result: Result, classes: Classes = MASK_CLASSES) -> str:
             f"  {names[speaker.name]}  {typer.style(_verdict(speaker, classes), bold=True)} ({facts})"
         )
     if names:
-        lines += [
-            "",
-            *(f"  {shown}  {_lane(result.segments, name, classes)}" for name, shown in names.items()),
-            "",
-        ]
+        lanes = [f"  {shown}  {_lane(result.segments, name, classes)}" for name, shown in names.items()]
+        lines += ["", *lanes, ""]
     elif len(result.segments) > 1:
-        lines.append(f"  {bar(result.segments, classes)}")
+        lines.append(f"  {_bar(result.segments, classes)}")
     if len(result.segments) > 1 or any(segment.reason for segment in result.segments):
         # A speaker's reason is given once, at the first segment that has it.
         first = {(each.speaker, each.reason): each for each in reversed(result.segments)}.values()
@@ -66,9 +63,8 @@ def render(result: Result, classes: Classes = MASK_CLASSES) -> str:
 
 
 def _verdict(judged: Result | Speaker, classes: Classes) -> str:
-    return printable(
-        judged.label + ("" if judged.p_mask is None else f", p_{classes[1]} {judged.p_mask:.2f}")
-    )
+    probability = "" if judged.p_mask is None else f", p_{classes[1]} {judged.p_mask:.2f}"
+    return printable(judged.label + probability)
 
 
 def _basis(judged: Segment | Speaker | Update) -> str:
@@ -84,7 +80,7 @@ def _padded_names(speakers: Sequence[Speaker]) -> dict[str, str]:
 
 def _segment_line(segment: Segment, with_reason: bool, names: dict[str, str], classes: Classes) -> str:
     cells = (
-        f"{clock(segment.start):>9} to {clock(segment.end):>9}",
+        span(segment.start, segment.end),
         f"{_block(segment.label, classes)} {printable(segment.label):<9}",
         "" if segment.p_mask is None else f"{segment.p_mask:.2f}",
         names.get(segment.speaker or ""),
@@ -122,12 +118,12 @@ def print_meter(update: Update, classes: Classes = MASK_CLASSES) -> None:
     typer.echo(f"\r{line}\x1b[K" if live else line, nl=not live)
 
 
-def note_limits(model: Model) -> None:
-    if model.manifest.get("simulated"):
+def note_limits(manifest: Mapping[str, Any]) -> None:
+    if manifest.get("simulated"):
         _log.info("This model learnt from simulated masks, and is not validated on real ones.")
 
 
-def bar(segments: Sequence[Segment], classes: Classes = MASK_CLASSES) -> str:
+def _bar(segments: Sequence[Segment], classes: Classes) -> str:
     starts = [segment.start for segment in segments]
     middles = ((cell + 0.5) / BAR_WIDTH * segments[-1].end for cell in range(BAR_WIDTH))
     return "".join(_block(segments[bisect_right(starts, middle) - 1].label, classes) for middle in middles)
@@ -136,6 +132,10 @@ def bar(segments: Sequence[Segment], classes: Classes = MASK_CLASSES) -> str:
 def _block(label: str, classes: Classes) -> str:
     block, plain, colour = _LOOKS[MASK_CLASSES[classes.index(label)] if label in classes else label]
     return typer.style(block if (sys.stdout.encoding or "").lower() == "utf-8" else plain, fg=colour)
+
+
+def span(start: float, end: float) -> str:
+    return f"{clock(start):>9} to {clock(end):>9}"
 
 
 def clock(seconds: float) -> str:

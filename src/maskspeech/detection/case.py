@@ -3,16 +3,19 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maskspeech.detection.answers import Correction, confirmed_seconds, corrected_speakers
 from maskspeech.detection.evidence import RecordingEvidence
+from maskspeech.detection.gate import speech_seconds
 from maskspeech.detection.judging.known import CLEAR, MASKED, Known, Labels
 from maskspeech.detection.judging.sensitivity import Sensitivity
 from maskspeech.detection.others.microphone import MicrophoneGroup
-from maskspeech.detection.reference import Reference, Span
+from maskspeech.detection.reference import Reference, Span, named_seconds
 from maskspeech.detection.speakers.spans import SpeakerSpans
 from maskspeech.model.file import Model
 from maskspeech.timelines.interval import is_automatic
@@ -34,6 +37,16 @@ class Case:
     answers: Labels | None = None  # Answered speech is still judged, as all speech is.
     elsewhere: Mapping[str, Known] = field(default_factory=dict)  # by speaker, from their other recordings
     group: MicrophoneGroup | None = None
+    warns_of_verdicts: bool = True
+
+    @cached_property
+    def speech(self) -> NDArray[np.floating]:
+        return speech_seconds(self.model.task, self.evidence)
+
+    @cached_property
+    def named(self) -> NDArray[np.bool_]:
+        """Marks the seconds of the reference spans."""
+        return named_seconds(self.reference_spans, len(self.evidence.rows))
 
     @property
     def is_related(self) -> bool:

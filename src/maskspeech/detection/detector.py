@@ -1,13 +1,13 @@
 """The detector, as users meet it."""
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Iterable
+from typing import Unpack
 
 from maskspeech.audio import Source
-from maskspeech.detection.options import Options, Speakers
-from maskspeech.detection.recordings import detect, detect_together
-from maskspeech.detection.reference import Span
+from maskspeech.detection.keywords import Keywords, StreamKeywords, spelt_out
+from maskspeech.detection.options import Options
+from maskspeech.detection.recordings import detect_together
 from maskspeech.detection.stream import Stream
 from maskspeech.model.file import Model, load_model
 from maskspeech.support.errors import UsageError
@@ -20,20 +20,8 @@ class Detector:
     def __init__(self, model: Model) -> None:
         self._model = model
 
-    def detect(
-        self,
-        audio: Source,
-        *,
-        reference: Source | None = None,
-        reference_span: Span | Sequence[Span] | None = None,
-        threshold: float = 0.5,
-        prior: float = 0.5,
-        speakers: Speakers = "auto",
-        tiers: str | Sequence[str] | None = None,
-        track: int | None = None,
-        channel: int | None = None,
-        same_microphone: bool = False,
-    ) -> Result:
+    @spelt_out
+    def detect(self, audio: Source, **options: Unpack[Keywords]) -> Result:
         """Judge a recording: a path, a file's bytes, an open file, or `(samples, rate)`.
 
         An array may have its channels on either axis.
@@ -51,34 +39,15 @@ class Detector:
         >>> load().detect((np.zeros(32_000), 16_000)).label
         'no-speech'
         """
-        options = Options.of(
-            self._model,
-            reference=reference,
-            reference_span=reference_span,
-            threshold=threshold,
-            prior=prior,
-            speakers=speakers,
-            tiers=tiers,
-            track=track,
-            channel=channel,
-            same_microphone=same_microphone,
-        )
-        return detect(self._model, audio, options)
+        return self.detect_all([audio], **options)[0]
 
+    @spelt_out
     def detect_all(
         self,
         audio: Iterable[Source] = (),
         *,
-        same_microphone: bool = False,
         recordings: str | os.PathLike[str] | None = None,
-        reference: Source | None = None,
-        reference_span: Span | Sequence[Span] | None = None,
-        threshold: float = 0.5,
-        prior: float = 0.5,
-        speakers: Speakers = "auto",
-        tiers: str | Sequence[str] | None = None,
-        track: int | None = None,
-        channel: int | None = None,
+        **options: Unpack[Keywords],
     ) -> list[Result]:
         """Judge several recordings together. The results are in the order of `audio`.
 
@@ -94,58 +63,30 @@ class Detector:
             raise UsageError(f"give a list of recordings, such as [{os.fspath(audio)!r}], or use `detect`")
         if isinstance(audio, bytes | bytearray | memoryview) or hasattr(audio, "read"):
             raise UsageError("give a list of recordings, or use `detect` for one")
-        model, sources = self._model, list(audio)
-        options = Options.of(
-            model,
-            reference=reference,
-            reference_span=reference_span,
-            threshold=threshold,
-            prior=prior,
-            speakers=speakers,
-            tiers=tiers,
-            track=track,
-            channel=channel,
-            same_microphone=same_microphone,
-        )
+        model, sources, shared = self._model, list(audio), Options.of(self._model, **options)
         if recordings is None:
-            options.check_turns_tell_apart(len(sources))
-            return detect_together(model, ((each, options) for each in sources))
+            shared.check_turns_tell_apart(len(sources))
+            return detect_together(model, ((each, shared) for each in sources))
         from maskspeech.detection.recording_table import read_recordings
 
         paths = [os.fspath(each) for each in sources if isinstance(each, str | os.PathLike)]
         if len(paths) < len(sources):
             raise UsageError("a table of recordings names files, so the recordings must be given as paths")
         rows = read_recordings(recordings, paths)
-        options.check_turns_tell_apart(sum(row.speakers is None for row in rows))
-        own = (options.with_row(model, row) for row in rows)
+        shared.check_turns_tell_apart(sum(row.speakers is None for row in rows))
+        own = (shared.with_row(model, row) for row in rows)
         return detect_together(model, zip(paths or [row.file for row in rows], own, strict=True))
 
-    def stream(
-        self,
-        rate: int,
-        *,
-        reference: Source | None = None,
-        reference_span: Span | Sequence[Span] | None = None,
-        threshold: float = 0.5,
-        prior: float = 0.5,
-        speakers: int | Literal["auto"] = "auto",
-    ) -> Stream:
-        """Judge audio as it arrives. The options are those of `detect`.
+    @spelt_out
+    def stream(self, rate: int, **options: Unpack[StreamKeywords]) -> Stream:
+        """Judge audio as it arrives. The options are those of `detect`, but `speakers` is "auto" or a number.
 
         >>> import numpy as np
         >>> stream = load().stream(8000)
         >>> [update.time for update in stream.push(np.zeros(20_000))], stream.close().duration
         ([1.0, 2.0], 2.5)
         """
-        options = Options.of(
-            self._model,
-            reference=reference,
-            reference_span=reference_span,
-            threshold=threshold,
-            prior=prior,
-            speakers=speakers,
-        )
-        return Stream(self._model, rate, options)
+        return Stream(self._model, rate, Options.of(self._model, **options))
 
 
 def load(model: str | os.PathLike[str] | None = None) -> Detector:

@@ -1,26 +1,25 @@
 """The options of detection. The command, Python, HTTP, streams and archives all make this one value."""
 
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from maskspeech.audio import Source
 from maskspeech.audio.reader import Upload
 from maskspeech.detection.judging.sensitivity import Sensitivity
-from maskspeech.detection.reference import Reference, ReferenceRecording, Span, checked_spans
+from maskspeech.detection.keywords import DEFAULTS, Speakers
+from maskspeech.detection.reference import ReferenceRecording, Span, checked_spans
 from maskspeech.detection.speakers.clustering import MOST_SPEAKERS
 from maskspeech.model.file import Model, check_of_masks
+from maskspeech.support.digests import file_digest
 from maskspeech.support.errors import AudioError, MaskSpeechError, UsageError
 
 if TYPE_CHECKING:
     from maskspeech.detection.recording_table import RecordingRow
     from maskspeech.timelines import turns
 
-Speakers = int | str | os.PathLike[str]  # "auto", a number, "channels" or a file of turns
 CheckedSpeakers = int | Literal["auto", "channels"] | Path | Upload
 
 _ONE_GROUP = ""  # No row of a table can name this group.
@@ -40,6 +39,7 @@ class Options:
     channel: int | None = None
     microphone: str | None = None  # the name of the group that shares one
     people: tuple[str, ...] = ()  # who speaks in the recording
+    warns_of_verdicts: bool = True  # It is false for a caller that does not use them.
 
     def __post_init__(self) -> None:
         for name, value in (("threshold", self.threshold), ("prior", self.prior)):
@@ -51,32 +51,24 @@ class Options:
             raise UsageError("choose one channel, or take a speaker from each channel, but not both")
 
     @classmethod
-    def of(
-        cls,
-        model: Model,
-        *,
-        reference: Source | Upload | None = None,
-        reference_span: Span | Sequence[Span] | Sequence[str] | None = None,
-        threshold: float = 0.5,
-        prior: float = 0.5,
-        speakers: Speakers | Upload = "auto",
-        tiers: str | Sequence[str] | None = None,
-        track: int | None = None,
-        channel: int | None = None,
-        same_microphone: bool = False,
-    ) -> Self:
-        """Checks the options against the model, and reads a reference recording."""
-        names = tiers.split(",") if isinstance(tiers, str) else tiers or ()
+    def of(cls, model: Model, /, **given: Any) -> Self:
+        """Checks the `Keywords` against the model, and reads a reference recording. Files may be uploads.
+
+        Other keys are passed over, so a command or a form can hand over all that it has.
+        """
+        given = DEFAULTS | given
+        reference, tiers = given.get("reference"), given.get("tiers") or ()
+        names = tiers.split(",") if isinstance(tiers, str) else tiers
         options = cls(
             reference=None if reference is None else ReferenceRecording(reference),
-            reference_spans=checked_spans(reference_span),
-            threshold=threshold,
-            prior=prior,
-            speakers=parse_speakers(speakers),
+            reference_spans=checked_spans(given.get("reference_span")),
+            threshold=given["threshold"],
+            prior=given["prior"],
+            speakers=parse_speakers(given["speakers"]),
             tiers=tuple(filter(None, (name.strip() for name in names))),
-            track=track,
-            channel=channel,
-            microphone=_ONE_GROUP if same_microphone else None,
+            track=given.get("track"),
+            channel=given.get("channel"),
+            microphone=_ONE_GROUP if given["same_microphone"] else None,
         )
         if options.has_reference and not model.scorer.uses_reference:
             raise UsageError(
@@ -84,7 +76,7 @@ class Options:
                 "as can one trained with --init bundled, or a `compact` model whose speakers were heard "
                 "in both classes"
             )
-        if same_microphone:
+        if given["same_microphone"]:
             check_of_masks(model, "--same-microphone")
         if (options.speaker_count or 1) > 1 and not model.voices:
             raise UsageError(f"{model.name} cannot tell voices apart; give a file of turns, or `channels`")
@@ -119,6 +111,18 @@ class Options:
         )
 
     @property
+    def settings(self) -> dict[str, Any]:
+        """What a recording's own verdict rests on, as JSON values. A file is given by its digest."""
+        settings = dict(vars(self))
+        del settings["microphone"], settings["people"], settings["warns_of_verdicts"]
+        settings["reference_span"] = settings.pop("reference_spans")
+        if self.reference:
+            settings["reference"] = file_digest(str(self.reference.source))
+        if isinstance(self.speakers, Path):
+            settings["speakers"] = file_digest(self.speakers)
+        return settings
+
+    @property
     def sensitivity(self) -> Sensitivity:
         return Sensitivity(self.threshold, self.prior)
 
@@ -129,9 +133,6 @@ class Options:
     @property
     def speaker_count(self) -> int | None:
         return self.speakers if isinstance(self.speakers, int) else None
-
-    def reference_for(self, model: Model, recording_name: str) -> Reference | None:
-        return self.reference.for_model(model, recording_name) if self.reference else None
 
     def turns(self, recording_name: str) -> "turns.Speakers | None":
         """None unless the speakers are given as a file."""

@@ -68,7 +68,7 @@ def prepare(reading: Reading, options: Options, name: str, turns: "Speakers | No
         if turns.turns[0].start >= evidence.duration:
             raise AudioError(f"{name} ends at {evidence.duration:.1f} s, before the first of the turns")
         spans = from_turns(turns.turns, len(evidence.rows))
-    reference = options.reference_for(model, name)
+    reference = options.reference.for_model(model, name) if options.reference else None
     if options.reference_spans:
         speech = speech_seconds(model.task, evidence)
         references.check_spans_fit(options.reference_spans, speech, evidence.duration, name)
@@ -85,6 +85,7 @@ def prepare(reading: Reading, options: Options, name: str, turns: "Speakers | No
         warnings,
         options.microphone,
         people,
+        warns_of_verdicts=options.warns_of_verdicts,
     )
 
 

@@ -58,12 +58,12 @@ class ReferenceRecording:
     """It is read once for each model that needs it. Only packets can need an earlier bundled model."""
 
     def __init__(self, source: Source | Upload) -> None:
-        self._source = source
+        self.source = source
         self._by_model: dict[str, Reference] = {}
         self.encoded_by: str | None = None  # the model's name, if the reference is in packets
 
     def read(self, model: Model) -> None:
-        recording = Recording(self._source)
+        recording = Recording(self.source)
         if holds_packets(recording):
             model, evidence = receive_file(model, recording)
             self.encoded_by = model.name
@@ -142,7 +142,7 @@ def checked_spans(given: Span | Sequence[Span] | Sequence[str] | None) -> tuple[
     """
     if given is None:
         return ()
-    if isinstance(given, list) and all(isinstance(each, str) for each in given):
+    if isinstance(given, list | tuple) and all(isinstance(each, str) for each in given):
         given = [_parsed(text) for text in given if text]
     try:
         spans = np.atleast_2d(given)

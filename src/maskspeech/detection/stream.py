@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from maskspeech.audio import RATE, Chunks, Samples
 from maskspeech.audio.chunks import BATCH_CHUNKS, Chunker
@@ -30,10 +30,8 @@ class Stream:
     Get one from `Detector.stream`. It keeps no audio beyond the current second, and serves one thread.
     """
 
-    def __init__(
-        self, model: Model, rate: int, options: Options, most_seconds: float = LONGEST_STREAM_SECONDS
-    ) -> None:
-        self._live, self._meter = LiveEvidence(model, rate, most_seconds), Meter(model, options)
+    def __init__(self, model: Model, rate: int, options: Options) -> None:
+        self._live, self._meter = LiveEvidence(model, rate, LONGEST_STREAM_SECONDS), Meter(model, options)
 
     def push(self, samples: ArrayLike) -> list[Update]:
         """Take a block of any size, (n,) or (n, channels), and give an update for each second it completes.
@@ -67,12 +65,7 @@ class LiveEvidence:
         """Yields the whole seconds that this block completes. Each must be passed to `add`."""
         if self._closed:
             raise UsageError("the stream is closed")
-        block = np.asarray(samples)
-        block = block[:, None] if block.ndim == 1 else block
-        if block.dtype.kind not in "iuf" or block.ndim != 2 or not 0 < block.shape[1] <= MOST_ARRAY_CHANNELS:
-            raise AudioError(
-                f"a block must be numbers of shape (n,) or (n, channels), not {block.dtype} {block.shape}"
-            )
+        block = checked_block(samples)
         check_duration(NAME, (self._samples_taken + len(block)) / self._rate, self._most_seconds)
         self._samples_taken += len(block)
         for start in range(0, len(block), BLOCK_SAMPLES):
@@ -103,3 +96,14 @@ class LiveEvidence:
         if not self._samples_taken:
             raise AudioError(f"{NAME} holds no samples")
         return self.evidence(tuple(self._quality.warnings()))
+
+
+def checked_block(samples: ArrayLike) -> NDArray[np.generic]:
+    """Returns the block as (n, channels)."""
+    given = np.asarray(samples)
+    block = given[:, None] if given.ndim == 1 else given
+    if block.dtype.kind not in "iuf" or block.ndim != 2 or not 0 < block.shape[1] <= MOST_ARRAY_CHANNELS:
+        raise AudioError(
+            f"a block must be numbers of shape (n,) or (n, channels), not {given.dtype} {given.shape}"
+        )
+    return block

@@ -12,7 +12,7 @@ _DIGITS = 4
 _NO_SPEECH = -1
 
 
-def to_result(verdicts: Verdicts, file: str | None) -> Result:
+def to_result(verdicts: Verdicts, file: str | None = None) -> Result:
     duration = max(round(verdicts.duration, _DIGITS), 10**-_DIGITS)
     stretches, stretch_at = _placed(verdicts)
     segments = []

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskspeech.audio.writer import encode
-from maskspeech.restoration.gain import inverse
+from maskspeech.restoration.loss import inverse
 from maskspeech.simulation.curves import Curve
 from maskspeech.support.errors import UsageError
 from maskspeech.support.storage import check_writable, whole_file, write_text

@@ -15,7 +15,7 @@ from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
 from maskspeech.audio import RATE, Samples
 from maskspeech.audio.samples import from_float, to_float
-from maskspeech.restoration.gain import inverse
+from maskspeech.restoration.loss import inverse
 from maskspeech.restoration.spectra import Transform, Window, windows
 from maskspeech.restoration.voice import (
     MARGIN_FRAMES,
@@ -98,7 +98,7 @@ class Filter:
 
 
 class LiveFilter:
-    """Lifts the voice on one channel while `lifting` is set, with a fade whenever that changes.
+    """Lifts the voice on one channel while it is told to, with a fade whenever that changes.
 
     It works a whole frame at a time, so that the sizes of the blocks have no effect on the output.
     """
@@ -107,7 +107,6 @@ class LiveFilter:
         self._hop = hop = prev_fast_len(int(_LIVE_HOP_SECONDS * rate), real=True)
         self._ahead = 2 * int(_LIVE_LIMITER_SECONDS * rate / 2)
         self.delay: int = 2 * hop + self._ahead  # in samples
-        self.lifting = lifting
         self._fade, self._fade_step = float(lifting), hop / (_LIVE_FADE_SECONDS * rate)
         self._transform = Transform(rate, hop)
         self._voice_gain = _voice_gain(self._transform, gain)
@@ -119,13 +118,14 @@ class LiveFilter:
         self._waiting: NDArray[Any] | None = None
         self._finished = np.zeros(hop, np.float32)
 
-    def push(self, samples: NDArray[Any]) -> NDArray[Any]:
+    def push(self, samples: NDArray[Any], lifting: bool) -> NDArray[Any]:
         """Takes (n,) of any one sample type, and returns as many, `delay` samples late."""
         if self._waiting is None:
             self._waiting = from_float(np.zeros(self.delay, np.float32), samples.dtype)
         self._recent = np.concatenate([self._recent, _finite(samples)])
         additions, needed = [self._finished], 2 * (self._ahead + self._hop)
         while len(self._recent) >= needed:
+            self._fade = min(max(self._fade + (self._fade_step if lifting else -self._fade_step), 0), 1)
             additions.append(self._next_addition(self._recent[:needed]))
             self._recent = self._recent[self._hop :]
         addition, self._finished = np.split(np.concatenate(additions), [len(samples)])
@@ -138,12 +138,10 @@ class LiveFilter:
         hop, window = self._hop, self._transform.window
         spectrum = rfft(samples[-2 * hop :] * window)
         share = self._voice.next(self._transform.band_power(spectrum))
-        self._fade = min(max(self._fade + (self._fade_step if self.lifting else -self._fade_step), 0), 1)
         addition = np.concatenate([self._recent_addition, np.zeros(hop, np.float32)])
         if self._fade:
-            addition[-2 * hop :] += (
-                irfft(spectrum * _extra_gain(share, self._voice_gain)) * window * self._fade
-            )
+            extra = _extra_gain(share, self._voice_gain)
+            addition[-2 * hop :] += irfft(spectrum * extra) * window * self._fade
         self._recent_addition = addition[hop:]
         allowed = _allowed_share(samples[:-hop], addition[:-hop], CEILING, self._ahead + 1)
         limited = addition if allowed is None else addition[:-hop] * allowed

@@ -2,24 +2,20 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from maskspeech.audio import Source
 from maskspeech.audio.microphone import passing_through
-from maskspeech.audio.reader import MOST_ARRAY_CHANNELS
 from maskspeech.audio.samples import check_rate, from_float
-from maskspeech.detection.detector import Detector
-from maskspeech.detection.reference import Span
-from maskspeech.model.file import check_of_masks, load_model
-from maskspeech.restoration.estimate import typical_loss
+from maskspeech.detection.keywords import DEFAULTS, StreamKeywords, spelt_out
+from maskspeech.detection.stream import Stream, checked_block
+from maskspeech.model.file import load_model
 from maskspeech.restoration.filtering import LiveFilter
-from maskspeech.restoration.gain import inverse
-from maskspeech.restoration.restorer import given_loss
-from maskspeech.restoration.stretches import threshold_with
+from maskspeech.restoration.loss import given_loss, inverse, typical_loss
+from maskspeech.restoration.restorer import restoring_options
 from maskspeech.support.errors import AudioError, UsageError
 from maskspeech.timelines.result import Update
 
@@ -39,6 +35,7 @@ class RestorationStream:
     (480, 912, 912)
     """
 
+    @spelt_out
     def __init__(
         self,
         rate: int,
@@ -46,30 +43,18 @@ class RestorationStream:
         mask: str | os.PathLike[str] | None = None,
         whole: bool = False,
         model: str | os.PathLike[str] | None = None,
-        reference: Source | None = None,
-        reference_span: Span | Sequence[Span] | None = None,
-        threshold: float = 0.5,
-        prior: float = 0.5,
-        speakers: int | Literal["auto"] = "auto",
+        **options: Unpack[StreamKeywords],
     ) -> None:
         check_rate("the stream", rate)
-        self._rate, self._whole, self._threshold = int(rate), whole, threshold
-        loss = typical_loss() if mask is None else given_loss(mask)
+        self._rate, self._whole, self._threshold = int(rate), whole, (DEFAULTS | options)["threshold"]
+        loss = given_loss(mask) or typical_loss()
         for warning in loss.warnings:
             _log.warning("%s", warning)
         self._gain = inverse(loss)
         self._verdicts = None
-        if reference_span or not whole:
+        if options.get("reference_span") or not whole:
             loaded = load_model(model)
-            check_of_masks(loaded, "restore")
-            self._verdicts = Detector(loaded).stream(
-                rate,
-                reference=reference,
-                reference_span=reference_span,
-                threshold=threshold_with(mask, threshold),
-                prior=prior,
-                speakers=speakers,
-            )
+            self._verdicts = Stream(loaded, rate, restoring_options(loaded, mask is not None, **options))
         self.lifting = self._verdicts is None
         self._filters = [LiveFilter(self._rate, self._gain, self.lifting)]  # one for each channel
         self.delay = self._filters[0].delay
@@ -94,11 +79,10 @@ class RestorationStream:
 
     def close(self) -> NDArray[Any]:
         """End the stream, and return its last `delay` samples."""
-        if self._closed or self._empty is None:
-            self._closed = True
-            return np.zeros(0, np.float32) if self._empty is None else self._empty
-        self._closed = True
-        silence = np.zeros((self.delay, *self._empty.shape[1:]), np.float32)
+        count, self._closed = 0 if self._closed else self.delay, True
+        if self._empty is None:
+            return np.zeros(0, np.float32)
+        silence = np.zeros((count, *self._empty.shape[1:]), np.float32)
         return self._filtered(from_float(silence, self._empty.dtype))
 
     def _checked(self, samples: ArrayLike) -> NDArray[Any]:
@@ -107,11 +91,7 @@ class RestorationStream:
         block = np.asarray(samples)
         if not block.size and self._empty is not None:
             return self._empty
-        channels = block.shape[1] if block.ndim == 2 else int(block.ndim == 1)
-        if block.dtype.kind not in "iuf" or not 0 < channels <= MOST_ARRAY_CHANNELS:
-            raise AudioError(
-                f"a block must be numbers of shape (n,) or (n, channels), not {block.dtype} {block.shape}"
-            )
+        channels = checked_block(block).shape[1]
         if self._empty is None:
             self._empty = block[:0].copy()
             self._filters += [LiveFilter(self._rate, self._gain, self.lifting) for _ in range(1, channels)]
@@ -123,7 +103,7 @@ class RestorationStream:
 
     def _filtered(self, block: NDArray[Any]) -> NDArray[Any]:
         channels = block.reshape(len(block), len(self._filters)).T
-        restored = [each.push(channel) for each, channel in zip(self._filters, channels, strict=True)]
+        restored = [each.push(own, self.lifting) for each, own in zip(self._filters, channels, strict=True)]
         return np.stack(restored, axis=1).reshape(block.shape)
 
     def _judge(self, block: NDArray[Any]) -> None:
@@ -148,8 +128,6 @@ class RestorationStream:
         if lifting != self.lifting:
             _log.info("The gain is %s from %.0f s.", "on" if lifting else "off", update.time)
         self.lifting = lifting
-        for each in self._filters:
-            each.lifting = lifting
 
 
 def without_delay(stream: RestorationStream, blocks: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:

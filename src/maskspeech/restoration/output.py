@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -26,24 +27,31 @@ _KEY = re.compile(r"\(input and options (\w+)\)\s*\Z")
 
 
 @dataclass(frozen=True)
-class OpenOutput:
-    """A file that is open and can seek. The ending of `name` picks the format."""
-
-    name: str
-    file: BinaryIO
-
-
-@dataclass(frozen=True)
-class FileOutput:
-    """`key` goes into the file's tags, so that a rerun can tell what it was made from."""
-
-    path: Path
+class Output:
+    name: str  # Its ending picks the format.
+    file: BinaryIO | None = None  # It must be able to seek. Without it, the file of that name is written.
     overwrite: bool = False
-    key: str = ""
+    key: str = ""  # It goes into the tags, so that a rerun can tell what the file was made from.
 
     @property
-    def name(self) -> str:
-        return str(self.path)
+    def path(self) -> Path:
+        return Path(self.name)
+
+    @contextmanager
+    def opened(self) -> Iterator[BinaryIO]:
+        if self.file:
+            yield self.file
+            return
+        path = self.path
+        with only_writer(path), whole_file(path, self.overwrite) as scratch, scratch.open("w+b") as file:
+            yield file
+
+
+OpenOutput = Output
+
+
+def FileOutput(path: Path, overwrite: bool = False, key: str = "") -> Output:  # noqa: N802
+    return Output(str(path), None, overwrite, key)
 
 
 def check_output(output: Path, inputs: Iterable[object], overwrite: bool) -> None:
@@ -76,14 +84,23 @@ def restored_array(recording: Recording, lifts: Sequence[Lift], warnings: list[s
     return np.concatenate(list(_restored(recording, recording.source_blocks(), lifts, CEILING, warnings)), 1)
 
 
-def write_restored(
-    recording: Recording, lifts: Sequence[Lift], output: FileOutput | OpenOutput, warnings: list[str]
-) -> None:
-    if isinstance(output, OpenOutput):
-        return _write(recording, lifts, output, _history_line(lifts, ""), warnings)
-    path, line = output.path, _history_line(lifts, output.key)
-    with only_writer(path), whole_file(path, output.overwrite) as scratch, scratch.open("w+b") as file:
-        return _write(recording, lifts, OpenOutput(output.name, file), line, warnings)
+def write_restored(recording: Recording, lifts: Sequence[Lift], output: Output, warnings: list[str]) -> None:
+    sample_type = next(recording.source_blocks()).dtype
+    encoding = copy_encoding(output.name, recording, sample_type)
+    warnings += _what_is_lost(encoding, recording.bit_depth())
+    # Decoders of lossy formats, and editors that work in floats, give samples beyond full scale.
+    peak = max(map(_peak, recording.source_blocks())) if sample_type.kind == "f" and encoding.clips else 0
+    blocks: Iterable[NDArray[Any]] = recording.source_blocks()
+    if peak > 1:
+        blocks = (block * (CEILING / peak) for block in blocks)
+        warnings.append(
+            f"the recording peaks above full scale, so all of it was turned down by "
+            f"{20 * np.log10(peak / CEILING):.1f} dB"
+        )
+    ceiling = _LOSSY_CEILING if encoding.lossy else CEILING
+    restored = _restored(recording, blocks, lifts, ceiling, warnings)
+    with output.opened() as file:
+        warnings += write_copy(file, recording, restored, encoding, _history_line(lifts, output.key))
 
 
 def keys_in(path: Path) -> set[str]:
@@ -102,26 +119,6 @@ def _history_line(lifts: Sequence[Lift], key: str) -> str:
         most_db = max(np.max(lift.gain.db) for lift in lifts)
         done = f"restored {seconds:.1f} s of masked speech, lifting the voice by up to {most_db:.1f} dB"
     return f"maskspeech {__version__} {done}" + (f" (input and options {key})" if key else "")
-
-
-def _write(
-    recording: Recording, lifts: Sequence[Lift], output: OpenOutput, line: str, warnings: list[str]
-) -> None:
-    sample_type = next(recording.source_blocks()).dtype
-    encoding = copy_encoding(output.name, recording, sample_type)
-    warnings += _what_is_lost(encoding, recording.bit_depth())
-    # Decoders of lossy formats, and editors that work in floats, give samples beyond full scale.
-    peak = max(map(_peak, recording.source_blocks())) if sample_type.kind == "f" and encoding.clips else 0
-    blocks: Iterable[NDArray[Any]] = recording.source_blocks()
-    if peak > 1:
-        blocks = (block * (CEILING / peak) for block in blocks)
-        warnings.append(
-            f"the recording peaks above full scale, so all of it was turned down by "
-            f"{20 * np.log10(peak / CEILING):.1f} dB"
-        )
-    ceiling = _LOSSY_CEILING if encoding.lossy else CEILING
-    restored = _restored(recording, blocks, lifts, ceiling, warnings)
-    warnings += write_copy(output.file, recording, restored, encoding, line)
 
 
 def _restored(
@@ -149,9 +146,8 @@ def _peak(block: NDArray[Any]) -> float:
 
 
 def _what_is_lost(encoding: Encoding, bits: int | None) -> Iterator[str]:
-    if encoding.lossy and (
-        bits or not encoding.kind.holds_video
-    ):  # A video's lossy sound has no other choice.
+    # A video's lossy sound has no other choice.
+    if encoding.lossy and (bits or not encoding.kind.holds_video):
         yield "the output's format is lossy, and changes clear stretches too; .wav and .flac keep them"
     elif bits and bits > encoding.bits:
         yield f"the output holds {encoding.bits} of the recording's {bits} bits; .wav holds more"

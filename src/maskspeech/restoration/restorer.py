@@ -1,10 +1,9 @@
 """A recording and its timeline → the restored recording."""
 
-import os
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,34 +11,28 @@ from maskspeech.audio import Recording, Source
 from maskspeech.audio.reader import Upload
 from maskspeech.detection.options import Options
 from maskspeech.detection.reference import Span
-from maskspeech.restoration.estimate import LEAST_SECONDS, estimated_loss, typical_loss
+from maskspeech.model.calibration import logit, sigmoid
+from maskspeech.model.file import Model, check_of_masks
 from maskspeech.restoration.filtering import Lift
-from maskspeech.restoration.gain import MOST_GAIN_DB, inverse
-from maskspeech.restoration.output import FileOutput, OpenOutput, restored_array, write_restored
+from maskspeech.restoration.loss import MOST_GAIN_DB, inverse, loss_between
+from maskspeech.restoration.loss import given_loss as given_loss
+from maskspeech.restoration.output import Output, restored_array, write_restored
 from maskspeech.restoration.result import CurveSource, Restoration, RestoredStretch
 from maskspeech.restoration.speech_spectrum import SpeechSpectrum, speech_spectra
 from maskspeech.restoration.stretches import SpeakerStretches, all_masked, spans_by_speaker
 from maskspeech.simulation.curves import Curve
-from maskspeech.simulation.masks import NAMED_CURVES
-from maskspeech.simulation.measured import measured_curve, names_a_file
-from maskspeech.support.errors import UsageError
 from maskspeech.timelines.result import Result
 
 _REPORTED_HZ = (500, 630, 800, 1000, 1250, 1600, 2000, 2500, 3150, 4000, 5000, 6300, 8000)
-_Loss = tuple[Curve, CurveSource]
+_NAMED_MASK_LOG_ODDS = 1.0
 
 
-def given_loss(mask: str | os.PathLike[str]) -> Curve:
-    """Return the curve of a named mask, or read it from a file."""
-    name = os.fspath(mask)
-    if name.lower() in NAMED_CURVES:
-        return NAMED_CURVES[name.lower()]
-    if not names_a_file(name):
-        raise UsageError(f"there is no mask {name!r}, nor such a file; choose from {', '.join(NAMED_CURVES)}")
-    notes: list[str] = []
-    curve = measured_curve(name, notes.append)
-    # A note starts with the file's path, which on a server is that of a temporary file.
-    return replace(curve, warnings=tuple(f"in the mask's file, {note.partition(': ')[2]}" for note in notes))
+def restoring_options(model: Model, is_named: bool, /, **given: Any) -> Options:
+    """A user who names the mask says that one is worn, so less evidence is enough to find it."""
+    check_of_masks(model, "restore")
+    options = Options.of(model, **given)
+    lowered = float(sigmoid(logit(options.threshold) - _NAMED_MASK_LOG_ODDS))
+    return replace(options, threshold=lowered) if is_named else options
 
 
 @dataclass(frozen=True)
@@ -47,9 +40,20 @@ class Restorer:
     """The settings, ready for any number of recordings."""
 
     options: Options  # of the detection
-    loss: Curve | None
-    whole: bool
-    reference: SpeechSpectrum | None
+    loss: Curve | None = None  # Without it, each speaker's is estimated.
+    whole: bool = False
+    reference: SpeechSpectrum | None = None
+
+    @classmethod
+    def for_model(cls, model: Model, loss: Curve | None, /, whole: bool = False, **given: Any) -> Self:
+        """The other keywords are those of `Options.of`."""
+        options, spectrum = restoring_options(model, loss is not None, **given), None
+        if options.reference and loss is None:
+            spectrum = speech_spectra(Recording(options.reference.source), {"all": [(0, np.inf)]})["all"]
+        # With `whole`, detection only finds the speakers, and whose reference serves for the estimate.
+        if whole and not (options.has_reference and loss is None):
+            options = replace(options, warns_of_verdicts=False)
+        return cls(options, loss, whole, spectrum)
 
     @classmethod
     def of(
@@ -64,9 +68,7 @@ class Restorer:
             spectrum = speech_spectra(Recording(reference), {"all": [(0, np.inf)]})["all"]
         return cls(options, loss, whole, spectrum)
 
-    def restore(
-        self, audio: Source | Upload, found: Result, output: FileOutput | OpenOutput | None
-    ) -> Restoration:
+    def restore(self, audio: Source | Upload, found: Result, output: Output | None) -> Restoration:
         """`found` is what detection gave for `audio`. With no output, the result holds (channels, n)."""
         speakers = spans_by_speaker(found.segments, self.whole, self.options.reference_spans)
         losses = self._losses(audio, {name: spans for name, spans in speakers.items() if spans.masked})
@@ -93,11 +95,11 @@ class Restorer:
             write_restored(recording, lifts, output, warnings)
         return Restoration(
             file=found.file,
-            output=output.name if output else None,
+            output=str(output.path) if output else None,
             duration=found.duration,
             rate=rate,
             stretches=sorted(stretches, key=lambda stretch: stretch.start),
-            note=_note(speakers, bool(lifts), self.options.has_reference, isinstance(output, FileOutput)),
+            note=_note(speakers, bool(lifts), self.options.has_reference, bool(output and not output.file)),
             warnings=warnings,
             samples=samples,
         )
@@ -106,32 +108,24 @@ class Restorer:
         """With one person on each channel, speakers are named "channel 1", "channel 2" and so on."""
         return int(speaker.split()[-1]) if self.options.speakers == "channels" else self.options.channel
 
-    def _losses(self, audio: Source | Upload, speakers: Mapping[str, SpeakerStretches]) -> dict[str, _Loss]:
+    def _losses(
+        self, audio: Source | Upload, speakers: Mapping[str, SpeakerStretches]
+    ) -> dict[str, tuple[Curve, CurveSource]]:
         if self.loss is not None:
             return dict.fromkeys(speakers, (self.loss, "given"))
-        references = {name: self.reference for name, spans in speakers.items() if spans.has_reference}
-        by_channel: dict[int | None, dict[tuple[str, str], list[Span]]] = defaultdict(dict)
-        for name, spans in speakers.items():
-            if spans.clear or references.get(name):
-                by_channel[self._channel_of(name)] |= {
-                    (name, "masked"): spans.masked,
-                    (name, "clear"): spans.clear,
-                }
         spectra: dict[tuple[str, str], SpeechSpectrum] = defaultdict(SpeechSpectrum)
+        by_channel: dict[int | None, dict[tuple[str, str], list[Span]]] = defaultdict(dict)
+        for name, own in speakers.items():
+            if own.has_reference and self.reference:
+                spectra[name, "reference"] = self.reference
+            if own.clear or (name, "reference") in spectra:
+                by_channel[self._channel_of(name)] |= {(name, "mask"): own.masked, (name, "clear"): own.clear}
         for channel, wanted in by_channel.items():
             spectra |= speech_spectra(Recording(audio, self.options.track, channel), wanted)
         return {
-            name: _loss(
-                spectra[name, "masked"], spectra[name, "clear"] + (references.get(name) or SpeechSpectrum())
-            )
+            name: loss_between(spectra[name, "mask"], spectra[name, "clear"] + spectra[name, "reference"])
             for name in speakers
         }
-
-
-def _loss(masked: SpeechSpectrum, clear: SpeechSpectrum) -> _Loss:
-    if min(masked.seconds, clear.seconds) < LEAST_SECONDS:
-        return typical_loss(), "typical"
-    return estimated_loss(masked, clear), "estimated"
 
 
 def _note(

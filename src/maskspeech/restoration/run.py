@@ -1,23 +1,22 @@
 """`maskspeech.restore`."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
 from maskspeech.audio import Source
-from maskspeech.detection.options import Options, Speakers
+from maskspeech.detection.keywords import FileKeywords, spelt_out
 from maskspeech.detection.recordings import detect
-from maskspeech.detection.reference import Span
-from maskspeech.model.file import check_of_masks, load_model
-from maskspeech.restoration.output import FileOutput, check_output
-from maskspeech.restoration.restorer import Restorer, given_loss
+from maskspeech.model.file import load_model
+from maskspeech.restoration.loss import given_loss
+from maskspeech.restoration.output import Output, check_output
+from maskspeech.restoration.restorer import Restorer
 from maskspeech.restoration.result import Restoration
-from maskspeech.restoration.stretches import threshold_with
 
 
+@spelt_out
 def restore(
     audio: Source,
     output: str | os.PathLike[str] | None = None,
@@ -26,14 +25,7 @@ def restore(
     mask: str | os.PathLike[str] | None = None,
     whole: bool = False,
     model: str | os.PathLike[str] | None = None,
-    reference: Source | None = None,
-    reference_span: Span | Sequence[Span] | None = None,
-    threshold: float = 0.5,
-    prior: float = 0.5,
-    speakers: Speakers = "auto",
-    tiers: str | Sequence[str] | None = None,
-    track: int | None = None,
-    channel: int | None = None,
+    **options: Unpack[FileKeywords],
 ) -> Restoration:
     """Find the masked speech in a file or `(samples, rate)`, and give it back what the mask took.
     The ending of `output` picks its format, and a file that exists is replaced only with `overwrite`. With no
@@ -45,24 +37,12 @@ def restore(
     >>> restore((np.zeros(32_000), 16_000)).note
     'Nothing to restore: no speech was found.'
     """
-    file = None if output is None else FileOutput(Path(output), overwrite)
+    file = None if output is None else Output(os.fspath(output), overwrite=overwrite)
     if file:
-        check_output(file.path, (audio, reference), overwrite)
-    loss = None if mask is None else given_loss(mask)
-    loaded = load_model(model)
-    check_of_masks(loaded, "restore")
-    options = Options.of(
-        loaded,
-        reference=reference,
-        reference_span=reference_span,
-        threshold=threshold_with(mask, threshold),
-        prior=prior,
-        speakers=speakers,
-        tiers=tiers,
-        track=track,
-        channel=channel,
-    )
-    result = Restorer.of(options, loss, whole, reference).restore(audio, detect(loaded, audio, options), file)
+        check_output(file.path, (audio, options.get("reference")), overwrite)
+    loss, loaded = given_loss(mask), load_model(model)
+    restorer = Restorer.for_model(loaded, loss, whole, **options)
+    result = restorer.restore(audio, detect(loaded, audio, restorer.options), file)
     if result.samples is None:
         return result
     samples = result.samples[0] if len(result.samples) == 1 else result.samples.T
