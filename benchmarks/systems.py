@@ -17,7 +17,9 @@ from maskspeech.audio import CHUNK_SAMPLES, read, to_chunks
 from maskspeech.features.sets import feature_set
 from maskspeech.model.file import load_model
 from maskspeech.research.corpus.load import load_corpus
-from maskspeech.research.evaluation.run import items_of, score_models
+from maskspeech.research.evaluation.predict import predict
+from maskspeech.research.evaluation.run import items_of
+from maskspeech.research.evaluation.scores import score
 from maskspeech.support.reports.tables import with_interval
 
 CHUNKS = 16
@@ -61,7 +63,7 @@ def main():
         if Path(path).is_file():
             cells.append(f"{Path(path).stat().st_size / 1000:,.0f} kB")
         if not arguments.speed_only:
-            scores = score_models([model], corpus, "devel", "chunk", blind=True).baseline.scores
+            scores = score(predict(model, items_of(corpus, "devel"), "chunk", blind=True))
             cells.append(with_interval(scores.uar, scores.uar_interval))
         print(" | ".join(cells), flush=True)
 

@@ -31,7 +31,7 @@ def uar(verdicts, with_interval=True):
 
 def calibration_error(verdicts):
     spoken = [(each.masked, each.p_mask) for each in verdicts if each.p_mask is not None]
-    return f"{metrics.calibration_error(*map(np.array, zip(*spoken, strict=True))):.3f}" if spoken else ""
+    return f"{metrics.calibration(*zip(*spoken, strict=True)).error:.3f}" if spoken else ""
 
 
 def pooled(rows):

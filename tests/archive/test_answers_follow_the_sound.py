@@ -20,7 +20,7 @@ from maskspeech.archive.results_folder import ResultsFolder
 from maskspeech.audio import Recording
 from maskspeech.research.corpus.cache import fingerprints
 from maskspeech.research.corpus.items import Item
-from maskspeech.research.corpus.results import open_corpus
+from maskspeech.research.corpus.load import load_corpus
 from maskspeech.timelines.interval import Interval
 
 pytestmark = pytest.mark.usefixtures("no_children")
@@ -46,7 +46,7 @@ def answers(name="in/a.wav", results="out"):
 
 
 def trained_on(results="out"):
-    return [(os.path.relpath(each.path), each.start, each.end) for each in open_corpus(Path(results)).items]
+    return [(os.path.relpath(each.path), each.start, each.end) for each in load_corpus(Path(results)).items]
 
 
 def names_in(folder):
@@ -153,7 +153,7 @@ def test_training_hears_the_channel_that_was_answered(option):
     review("in/a.wav", (5, 7, "mask"))
     write_wav(Path("feb/b.wav"), ONE)
     detect(source="feb")
-    (item,) = open_corpus(Path("out")).items
+    (item,) = load_corpus(Path("out")).items
     alone = Item(write_wav(Path("alone.wav"), OTHER), "alone", start=1, end=3)
     own, mix, expected = fingerprints([item, replace(item, channel=None), alone], 1)
     assert mix != own == expected
@@ -162,7 +162,7 @@ def test_training_hears_the_channel_that_was_answered(option):
 def test_label_files_as_a_corpus_keep_their_runs_channel():
     write_wav(Path("in/a.wav"), np.column_stack([ONE, OTHER]))
     detect("--channel", 2, "--format", "elan", *SAYS_MASK)
-    assert [each.channel for each in open_corpus(Path("out/elan")).items] == [2]
+    assert [each.channel for each in load_corpus(Path("out/elan")).items] == [2]
 
 
 def test_an_export_gives_none_of_the_models_labels_after_a_move(tmp_path):
@@ -200,7 +200,7 @@ def test_two_colleagues_files_of_one_name_both_hold_and_a_conflict_is_reported()
         hand_in("a.txt", exported + line)
         assert "conflict" not in detect().err
     assert answers() == [(0, 1, "mask"), (2, 3, "mask")]
-    assert open_corpus(Path("out")).items[0].speaker == "Ann"
+    assert load_corpus(Path("out")).items[0].speaker == "Ann"
     hand_in("a.txt", "0\t1\tclear!\n")
     assert "from 0 to 1 s it has clear, where corrected/a.txt had mask" in detect().err
     assert answers() == [(0, 1, "clear"), (2, 3, "mask")]
@@ -338,7 +338,7 @@ def test_the_answers_on_two_copies_in_an_old_folder_come_together(name):
     Path("recordings/a.wav").rename(f"recordings/{name}")
     assert "set aside" not in detect(source="recordings").err
     assert answers(f"recordings/{name}") == [(0, 1.5, "mask")]
-    assert "Ann" in {item.speaker for item in open_corpus(Path("out")).items}
+    assert "Ann" in {item.speaker for item in load_corpus(Path("out")).items}
 
 
 @pytest.mark.usefixtures("_old_project")

@@ -13,7 +13,7 @@ from maskspeech.archive.answering import answer
 from maskspeech.archive.exchange import outgoing
 from maskspeech.archive.exchange.incoming import take_corrections
 from maskspeech.archive.results_folder import ResultsFolder
-from maskspeech.research.corpus.results import open_corpus
+from maskspeech.research.corpus.load import load_corpus
 from maskspeech.support.errors import CorpusError
 from maskspeech.timelines.files import read_label_file
 from maskspeech.timelines.formats import FORMATS as TABLE
@@ -62,7 +62,7 @@ def review(*given):
 def test_only_what_a_person_changed_is_an_answer_and_their_file_stays(name):
     assert detect("--format", name).out == ""
     with pytest.raises(CorpusError, match="no answers"):
-        open_corpus(Path("out"))
+        load_corpus(Path("out"))
     path, other = file_of(name), file_of(name, "b")
     other.write_bytes(other.read_bytes().replace(b"\n", b"\r\n"))  # saved again, unchanged
     label = relabel(path)
@@ -70,7 +70,7 @@ def test_only_what_a_person_changed_is_an_answer_and_their_file_stays(name):
     assert "left as they are" in detect("--format", name, "--threshold", 0.4).err
     assert path.read_bytes() == before
     assert (answers(), answers("b")) == ([(0, 4, label, f"{name}/{path.name}")], [])
-    (item,) = open_corpus(Path("out")).items
+    (item,) = load_corpus(Path("out")).items
     assert (item.path.name, item.end, item.label, item.speaker) == (
         "Ünal 田中.wav",
         4,
@@ -152,7 +152,7 @@ def test_a_new_name_renames_the_speaker_and_vouches_for_no_label(name):
     review(Interval(0, 2, "clear"))
     path = file_of(name)
     path.write_text(path.read_text("utf-8").replace("speaker 1", "Дарья"), "utf-8")
-    assert [(item.end, item.speaker) for item in open_corpus(Path("out")).items] == [(2, "Дарья")]
+    assert [(item.end, item.speaker) for item in load_corpus(Path("out")).items] == [(2, "Дарья")]
     assert answers() == [(0, 2, "clear", "review")]
 
 
@@ -245,8 +245,8 @@ def test_the_label_files_are_a_corpus_where_they_lie_and_beside_the_recordings(n
     relabel(file_of(name, "b"), "clear")
     shutil.copytree(Path("out", name), "in", dirs_exist_ok=True)
     for path in (Path("out", name), Path("in")):
-        assert [(item.path.stem, item.label) for item in open_corpus(path).items] == [
+        assert [(item.path.stem, item.label) for item in load_corpus(path).items] == [
             ("b", "clear"),
             ("Ünal 田中", "mask"),
         ]
-    assert [item.label for item in open_corpus(file_of(name)).items] == ["mask"]
+    assert [item.label for item in load_corpus(file_of(name)).items] == ["mask"]

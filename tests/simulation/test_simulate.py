@@ -50,7 +50,7 @@ def test_the_corpus_is_speaker_disjoint_with_each_speaker_in_both_classes(speech
 
 def test_a_seed_fixes_every_byte_in_one_process_or_several(speech, tmp_path, monkeypatch):
     for name, seed, jobs in (("a", 1, 1), ("b", 1, 2), ("c", 2, 1)):
-        monkeypatch.setattr("maskspeech.research.simulated.corpus.jobs_for", lambda paths, jobs=jobs: jobs)
+        monkeypatch.setattr("maskspeech.research.simulated.api.jobs_for", lambda paths, jobs=jobs: jobs)
         succeed("simulate", speech, "-o", tmp_path / name, "--seed", seed)
     assert contents(tmp_path / "a") == contents(tmp_path / "b") != contents(tmp_path / "c")
 

@@ -1,12 +1,18 @@
-"""Results as flat rows. `pandas.DataFrame` takes a list of them as it is."""
+"""Results as flat rows, for `pandas.DataFrame` and for a CSV file."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from maskspeech.research.corpus.items import Classes
+from maskspeech.research.corpus.items import LABELS, Classes, Layout
 from maskspeech.research.evaluation.predict import UNLABELLED, Predictions
 from maskspeech.research.evaluation.scores import Difference, Scores
+from maskspeech.support.storage import write_text
+from maskspeech.support.tables.csv_text import csv_text
+
+# These are the headers of the files that the challenges ask for.
+SUBMISSIONS = {"compare": ("file_name", "prediction"), "kaggle": ("name", "label")}
 
 
 @dataclass(frozen=True)
@@ -70,16 +76,34 @@ def prediction_rows(model: str, predictions: Predictions, classes: Classes) -> l
     rows = []
     for at, says_mask in enumerate(predictions.says_mask.tolist()):
         label, silent = int(predictions.label[at]), np.isnan(predictions.p_mask[at])
-        rows.append(
-            PredictionRow(
-                model,
-                file=predictions.name[at],
-                start=round(float(predictions.start[at]), 4),
-                end=round(float(predictions.end[at]), 4),
-                speaker=predictions.speaker[at] or None,
-                label=None if label == UNLABELLED else classes[label],
-                prediction="no-speech" if silent else classes[says_mask],
-                probability=None if silent else float(predictions.p_mask[at]),
-            )
+        row = PredictionRow(
+            model,
+            file=predictions.name[at],
+            start=round(float(predictions.start[at]), 4),
+            end=round(float(predictions.end[at]), 4),
+            speaker=predictions.speaker[at] or None,
+            label=None if label == UNLABELLED else classes[label],
+            prediction="no-speech" if silent else classes[says_mask],
+            probability=None if silent else float(predictions.p_mask[at]),
         )
+        rows.append(row)
     return rows
+
+
+def write_predictions(
+    path: Path, predictions: Predictions, layout: Layout, classes: Classes = LABELS
+) -> None:
+    """A submission must name a class for every file, so there an item without speech is `clear`."""
+    if layout in SUBMISSIONS:
+        names = (0, 1) if layout == "kaggle" and classes == LABELS else classes
+        answers = [names[says_mask] for says_mask in predictions.says_mask.tolist()]
+        text = csv_text([SUBMISSIONS[layout], *zip(predictions.name, answers, strict=True)])
+    else:
+        header = ("file", "start", "end", "speaker", "label", "prediction", f"p_{classes[1]}")
+        text = csv_text([header, *map(_cells, prediction_rows("", predictions, classes))])
+    write_text(path, text)
+
+
+def _cells(row: PredictionRow) -> tuple[object, ...]:
+    probability = None if row.probability is None else f"{row.probability:.6f}"
+    return row.file, row.start, row.end, row.speaker, row.label or "?", row.prediction, probability

@@ -9,7 +9,7 @@ from maskspeech.audio import Recording, read, to_chunks
 from maskspeech.audio.writer import encode
 from maskspeech.features.sets import FeatureSet
 from maskspeech.research.corpus import extraction
-from maskspeech.research.corpus.cache import SILENCE, FeatureCache, chunk_table, fingerprints
+from maskspeech.research.corpus.cache import SILENCE, cache_folder, chunk_table, fingerprints
 from maskspeech.research.corpus.items import Item
 from maskspeech.support.errors import CorpusError, MaskSpeechError
 
@@ -20,7 +20,7 @@ MEAN = FeatureSet("mean", 1, ("mean",), 1, 1.0, lambda x: x.mean(axis=1).reshape
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("MASKSPEECH_CACHE", str(tmp_path / "cache"))
-    return FeatureCache()
+    return cache_folder()
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def noise(folder, name, seconds, seed=0, rate=16_000):
 
 
 def files(cache):
-    return sorted(path for path in cache.folder.rglob("*") if path.is_file())
+    return sorted(path for path in cache.rglob("*") if path.is_file())
 
 
 def test_table_holds_the_features_of_each_span(tmp_path, monkeypatch):
@@ -64,18 +64,22 @@ def test_what_an_earlier_way_of_reading_gave_is_not_served(tmp_path, decoded, mo
     assert len(decoded) == 2
 
 
-def test_audio_is_decoded_once_and_a_second_run_decodes_nothing(tmp_path, decoded):
+def test_audio_is_decoded_once_and_a_second_run_decodes_nothing(tmp_path, cache, decoded):
     long = noise(tmp_path, "a.wav", 5)
     spans = [replace(long, start=start, end=start + 2) for start in range(4)]
-    assert (chunk_table(spans, [ENDS, MEAN]).computed, len(decoded)) == (8, 1)
-    assert (chunk_table(spans, [ENDS, MEAN]).computed, len(decoded)) == (0, 1)
+    for _ in range(2):
+        chunk_table(spans, [ENDS, MEAN])
+        assert (len(files(cache)), len(decoded)) == (12, 1)  # Each span has a summary too.
 
 
-def test_key_is_the_content_and_the_version_not_the_name(tmp_path):
+def test_key_is_the_content_and_the_version_not_the_name(tmp_path, decoded):
     chunk_table([noise(tmp_path, "a.wav", 1)], [MEAN])
-    assert chunk_table([noise(tmp_path, "copy.wav", 1)], [MEAN]).computed == 0
-    assert chunk_table([noise(tmp_path, "a.wav", 1)], [replace(MEAN, version=2)]).computed == 1
-    assert chunk_table([noise(tmp_path, "a.wav", 1, seed=1)], [MEAN]).computed == 1
+    chunk_table([noise(tmp_path, "copy.wav", 1)], [MEAN])
+    assert len(decoded) == 1
+    chunk_table([noise(tmp_path, "a.wav", 1)], [replace(MEAN, version=2)])
+    assert len(decoded) == 2
+    chunk_table([noise(tmp_path, "a.wav", 1, seed=1)], [MEAN])
+    assert len(decoded) == 3
 
 
 @pytest.mark.parametrize("rate", [16_000, 44_100])
@@ -93,13 +97,13 @@ def test_fingerprint_follows_the_audio_not_the_format(tmp_path, rate):
 @pytest.mark.parametrize(
     "damage", [lambda old: b"", lambda old: old[:-5], lambda old: bytes(len(old)), lambda old: b"x" + old[1:]]
 )
-def test_damaged_entries_are_computed_again(tmp_path, cache, damage):
+def test_damaged_entries_are_computed_again(tmp_path, cache, decoded, damage):
     items = [noise(tmp_path, "a.wav", 2)]
     first = chunk_table(items, [ENDS])
     for path in files(cache):
         path.write_bytes(damage(path.read_bytes()))
     again = chunk_table(items, [ENDS])
-    assert (again.computed, again.fingerprints) == (1, first.fingerprints)
+    assert (len(decoded), again.fingerprints) == (2, first.fingerprints)
     np.testing.assert_array_equal(again.features["ends"], first.features["ends"])
 
 
@@ -120,8 +124,9 @@ def test_concurrent_runs_and_worker_processes_agree(tmp_path, monkeypatch):
     items = [noise(tmp_path, f"{seed}.wav", 1.5, seed) for seed in range(12)]
     with ThreadPoolExecutor() as threads:
         tables = list(threads.map(lambda jobs: chunk_table(items, ["bands"], jobs), [1, 1, 1]))
-    tables.append(chunk_table(items, ["bands"], 2, FeatureCache(tmp_path / "other")))
-    assert tables[-1].computed == 12
+    monkeypatch.setenv("MASKSPEECH_CACHE", str(tmp_path / "other"))
+    tables.append(chunk_table(items, ["bands"], 2))
+    assert len(files(tmp_path / "other")) == 2 * 12
     for table in tables[1:]:
         np.testing.assert_array_equal(table.features["bands"], tables[0].features["bands"])
 
@@ -153,10 +158,11 @@ def test_truncated_audio_is_pointed_out_on_every_run(tmp_path, caplog):
     assert caplog.text.count("a.wav: the file is truncated") == 2
 
 
-def test_cache_that_cannot_be_written_names_the_setting(tmp_path):
+def test_cache_that_cannot_be_written_names_the_setting(tmp_path, monkeypatch):
     item = noise(tmp_path, "a.wav", 1)
+    monkeypatch.setenv("MASKSPEECH_CACHE", str(item.path / "cache"))
     with pytest.raises(MaskSpeechError, match="MASKSPEECH_CACHE"):
-        chunk_table([item], [MEAN], cache=FeatureCache(item.path / "cache"))
+        chunk_table([item], [MEAN])
 
 
 def test_no_items_give_an_empty_table():

@@ -1,6 +1,6 @@
 import pytest
 
-from maskspeech.research.corpus.load import load_corpora, load_corpus
+from maskspeech.research.corpus.load import load_corpus
 from maskspeech.support.errors import CorpusError
 
 
@@ -150,7 +150,7 @@ def test_merging_keeps_sources_and_joins_speakers_but_not_pairs(tmp_path):
     one = tree(tmp_path / "one", "a.wav", manifest_csv="file,label,speaker,pair\na.wav,mask,Anna,p\n")
     rows = "file,label,speaker,pair,mask_source\na.wav,clear,anna,p,simulated\n"
     two = tree(tmp_path / "two", "a.wav", manifest_csv=rows, corpus_json='{"licence": "CC0"}')
-    corpus = load_corpora([one, two / "manifest.csv", one])
+    corpus = load_corpus([one, two / "manifest.csv", one])
     assert (corpus.name, corpus.sources) == ("one + two", (("one", None), ("two", "CC0")))
     assert [item.speaker for item in corpus.items] == ["Anna", "Anna"]
     assert corpus.items[0].pair != corpus.items[1].pair

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from voices import write_wav
 
 from maskspeech.research.corpus.items import LABELS, Corpus, Item
-from maskspeech.research.corpus.leaks import check_disjoint
-from maskspeech.research.corpus.splits import folds, hold_out, training_roles
+from maskspeech.research.corpus.splits import check_disjoint, folds, hold_out, training_roles
 from maskspeech.support.errors import CorpusError
 
 
@@ -22,12 +21,12 @@ def pool(tmp_path_factory):
     return [Item(path, path.name, LABELS[index % 2]) for index, path in enumerate(paths)]
 
 
-def corpus_of(items, layout="manifest", **fields):
+def corpus_of(items, **fields):
     """Each of `fields` is a function of the item's index."""
     items = (
         replace(item, **{name: get(at) for name, get in fields.items()}) for at, item in enumerate(items)
     )
-    return Corpus("study", layout, tuple(items))
+    return Corpus("study", "manifest", tuple(items))
 
 
 def speakers(items):
@@ -95,10 +94,9 @@ def test_without_ids_pairs_spans_and_copies_stay_together(pool, seed):
 
 
 def test_speech_is_split_without_labels(pool):
-    roles = training_roles(
-        corpus_of(pool, "speech", label=lambda at: None, speaker=lambda at: f"s{at // 8}"), 0
-    )
-    assert [len(role) for role in three(roles)] == [24, 8, 8]
+    items = corpus_of(pool, label=lambda at: None, speaker=lambda at: f"s{at // 8}").items
+    rest, held = hold_out(items, 0.2, 0)
+    assert (len(rest), len(held), len(speakers(held))) == (32, 8, 1)
 
 
 def test_folds_test_each_speaker_once_and_spare_the_test_partition(pool):

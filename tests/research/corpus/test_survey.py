@@ -24,7 +24,8 @@ def shortcuts(folder, recordings, change, speaker=lambda at: at // 4):
         samples = samples[: rng.integers(12_000, 16_000)] * rng.uniform(0.5, 1)
         path = write_wav(folder / f"{at}.wav", change(tilted(samples)) if at % 2 else samples)
         items.append(Item(path, path.name, LABELS[at % 2], f"s{speaker(at)}"))
-    return [shortcut.cue for shortcut in survey(Corpus("study", "manifest", tuple(items))).shortcuts]
+    _, warnings = survey(Corpus("study", "manifest", tuple(items)))
+    return [warning.partition(" alone predicts")[0] for warning in warnings]
 
 
 @pytest.fixture(scope="module")

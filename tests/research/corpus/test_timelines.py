@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from voices import voice, write_wav
 
-from maskspeech.research.corpus.load import load_corpora, load_corpus
+from maskspeech.research.corpus.load import load_corpus
 from maskspeech.research.corpus.splits import training_roles
 from maskspeech.support.errors import CorpusError
 
@@ -52,7 +52,7 @@ def test_automatic_names_are_other_people_in_each_recording_and_stay_on_one_side
             f"{number}/t.csv",
             "talk.wav,0,1,clear,0.1,speaker 1,blind,\ntalk.wav,1,2,mask,0.9,speaker 2,blind,\n",
         )
-    corpus = load_corpora([f"{number}/t.csv" for number in range(5)])
+    corpus = load_corpus([f"{number}/t.csv" for number in range(5)])
     assert len({item.speaker for item in corpus.items}) == 10
     assert "such as an interviewer" in caplog.text
     for seed in range(4):

@@ -62,17 +62,11 @@ def test_the_uar_falls_to_chance_in_the_band_with_the_cue_and_in_no_other(folder
         replace(item, pair=str(int(item.path.stem) // 2) if paired else None)
         for item in load_corpus(folder).items
     ]
-    found = band_cues.band_cues(Model(linear(0, -1)), band_cues.sample_clips(items), "row", blind=False)
-    assert (found.n, found.uar) == (24, 1)
-    assert {band.low_hz: band.fall for band in found.bands} == {
-        0: 0,
-        500: 0,
-        1000: 0,
-        2000: 0,
-        4000: 0.5,
-        6000: 0,
-    }
-    assert found.bands[4].interval[0] > 0.25
+    intact, bands = band_cues.band_cues(Model(linear(0, -1)), band_cues.sample_clips(items), "row", False)
+    assert (intact.n, intact.uar) == (24, 1)
+    assert [band.fall for band in bands] == [0, 0, 0, 0, 0.5, 0]
+    assert bands[4].khz == "4 to 6"
+    assert bands[4].interval[0] > 0.25
 
 
 def test_the_sample_is_even_and_spans_are_read_from_their_own_place(tmp_path, monkeypatch):

@@ -33,12 +33,12 @@ def test_auc_is_the_share_of_ordered_pairs_and_the_area_under_the_curve(rows):
 
 def test_calibration_weighs_both_classes_alike():
     masked, p_mask = [1] * 8 + [0, 0], [0.9] * 8 + [0.9, 0.0]
-    assert metrics.calibration_error(masked, p_mask) == pytest.approx(0.75 * (0.9 - 2 / 3))
+    assert metrics.calibration(masked, p_mask).error == pytest.approx(0.75 * (0.9 - 2 / 3))
     assert metrics.calibration(masked, p_mask).brier == pytest.approx(0.01 / 2 + 0.81 / 4)
-    assert metrics.calibration_error(masked, [0.5] * 10) == pytest.approx(0)
+    assert metrics.calibration(masked, [0.5] * 10).error == pytest.approx(0)
 
 
-@pytest.mark.parametrize("metric", [metrics.auc, metrics.calibration_error])
+@pytest.mark.parametrize("metric", [metrics.auc, metrics.calibration])
 @pytest.mark.parametrize("masked", [[], [1, 1], [0, 0]])
 def test_one_class_gives_no_number(metric, masked):
     assert metric(masked, [0.2, 0.7][: len(masked)]) is None

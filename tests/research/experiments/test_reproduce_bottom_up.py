@@ -7,7 +7,7 @@ from typesetting import check_reproduced_tables, needs_latex
 
 from maskspeech.features.phones.inventory import CLASSES, PHONES
 from maskspeech.research.experiments.bottom_up import published, run
-from maskspeech.research.reports.sounds import THIN
+from maskspeech.research.reports.cues import THIN
 
 
 def test_the_published_figures_name_our_phones():

@@ -11,8 +11,7 @@ from voices import voice, write_wav
 
 import maskspeech
 from maskspeech.model.file import load_model
-from maskspeech.research.corpus.classes import ClassNames
-from maskspeech.research.corpus.results import open_corpora
+from maskspeech.research.corpus.load import load_corpus
 from maskspeech.timelines.files import read_label_file
 
 OF_MASKS = re.compile(r"mask(?!speech)|\bclear\b|duller|bandwidth|7 kHz|telephone", re.IGNORECASE)
@@ -131,7 +130,7 @@ def test_models_of_other_classes_do_not_mix_with_those_of_masks(folder, tmp_path
     ],
 )
 def test_the_other_class_is_found_in_any_layout(tmp_path, files, rows, positive, classes):
-    found = open_corpora([corpus(tmp_path, *files, rows=rows)], ClassNames.of(positive))
+    found = load_corpus(corpus(tmp_path, *files, rows=rows), positive)
     assert found.classes == classes
     items = sorted(found.items, key=lambda item: re.findall(r"s\d", item.name))
     assert [item.label for item in items] == ["mask", "clear", "clear", None][: len(files)]

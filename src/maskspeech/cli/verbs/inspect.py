@@ -21,34 +21,21 @@ def inspect(
 
     Example: `maskspeech inspect my-corpus`
     """
-    from maskspeech.model.file import names_model
+    from maskspeech.model.file import load_model, names_model
+    from maskspeech.research.reports.inspection import corpus_tables, model_tables
+    from maskspeech.support.reports.terminal import tables_text
 
     if not path.is_dir() and names_model(path):
-        _inspect_model(path)
-    else:
-        _inspect_corpus(path, positive)
-
-
-def _inspect_model(path: Path) -> None:
-    from maskspeech.model.file import load_model
-    from maskspeech.research.reports.inspection import model_tables
-    from maskspeech.support.reports.terminal import tables_text
-
-    print(tables_text(model_tables(load_model(path))))
-
-
-def _inspect_corpus(path: Path, positive: str | None) -> None:
-    from maskspeech.research.corpus.classes import ClassNames
-    from maskspeech.research.corpus.leaks import check_partitions
-    from maskspeech.research.corpus.results import open_corpora
+        print(tables_text(model_tables(load_model(path))))
+        return
+    from maskspeech.research.corpus.load import load_corpus
+    from maskspeech.research.corpus.splits import check_partitions
     from maskspeech.research.corpus.survey import survey
-    from maskspeech.research.reports.inspection import corpus_tables
-    from maskspeech.support.reports.terminal import tables_text
 
-    corpus = open_corpora([path], ClassNames.of(positive))
-    found = survey(corpus)
-    print(tables_text(corpus_tables(corpus, found)), flush=True)
-    if not sys.stdout.isatty():  # else they are on the screen already
-        for shortcut in found.shortcuts:
+    corpus = load_corpus(path, positive)
+    seconds, shortcuts = survey(corpus)
+    print(tables_text(corpus_tables(corpus, seconds, shortcuts)), flush=True)
+    if not sys.stdout.isatty():  # Otherwise they are on the screen already.
+        for shortcut in shortcuts:
             logging.getLogger(__name__).warning("%s", shortcut)
     check_partitions(corpus)

@@ -2,29 +2,30 @@
 
 import hashlib
 import logging
+import os
+import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from maskspeech.audio import CHUNK_SAMPLES, RATE, Samples
+from maskspeech.audio import CHUNK_SAMPLES, Samples
 from maskspeech.features.sets import FeatureSet, ValuesAt, feature_set
-from maskspeech.research.corpus.extraction import SILENCE, FeatureCache, Span, Summary, extract, read_summary
+from maskspeech.research.corpus.extraction import SILENCE as SILENCE
+from maskspeech.research.corpus.extraction import Span, Summary, extract
 from maskspeech.research.corpus.items import Item, Source
 from maskspeech.support import progress
 from maskspeech.support.digests import file_digest
 from maskspeech.support.errors import AudioError, CorpusError, MaskSpeechError
 from maskspeech.support.parallel.calls import in_order, jobs_for
 from maskspeech.support.problems import first_few, raise_problems
-
-__all__ = ["SILENCE", "ChunkTable", "FeatureCache", "chunk_table", "fingerprints"]
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,10 @@ class ChunkTable:
     item: NDArray[np.int64]  # (chunks,), ascending
     seconds: Samples  # (chunks,), the real audio in each
     fingerprints: NDArray[np.uint64]  # (items,), of the decoded audio; SILENCE for digital silence
-    computed: int  # feature entries, one for each item and set, that were not in the cache
+
+    @property
+    def durations(self) -> NDArray[np.float64]:
+        return np.bincount(self.item, self.seconds).astype(np.float64)
 
     def rows(self, index: int) -> slice:
         start, stop = np.searchsorted(self.item, [index, index + 1])
@@ -54,38 +58,44 @@ class ChunkTable:
             yield rows, {name: np.array(values[rows]) for name, values in self.features.items()}
 
 
+def cache_folder() -> Path:
+    """The folder may be shared between runs, and deleted when none is running."""
+    if chosen := os.environ.get("MASKSPEECH_CACHE"):
+        return Path(chosen).expanduser()
+    home = Path.home()
+    usual = {"darwin": home / "Library" / "Caches", "win32": home / "AppData" / "Local"}
+    return Path(os.environ.get("XDG_CACHE_HOME") or usual.get(sys.platform, home / ".cache"), "maskspeech")
+
+
 def chunk_table(
-    items: Sequence[Item],
-    feature_names: Iterable[str | FeatureSet],
-    jobs: int | None = None,
-    cache: FeatureCache | None = None,
+    items: Sequence[Item], feature_names: Iterable[str | FeatureSet], jobs: int | None = None
 ) -> ChunkTable:
     """At most `jobs` processes compute what the cache lacks. By default there is one for each core."""
-    cache = cache or FeatureCache()
     sets = list(dict.fromkeys(feature_set(name) if isinstance(name, str) else name for name in feature_names))
     beside = {each.name: _opened_beside(each.read_beside, items) for each in sets if each.read_beside}
-    sets = [each for each in sets if each.name not in beside]
+    sets, folder = [each for each in sets if each.name not in beside], cache_folder()
     try:
-        cache.folder.mkdir(parents=True, exist_ok=True)
-        spans, computed = _fill(cache, [item for item in items if item.has_audio], sets, jobs)
-        decoded = (read_summary(cache, span) for span in spans)
-        summaries = [next(decoded) if item.has_audio else _without_audio(item, sets) for item in items]
-        samples = np.array([summary.samples for summary in summaries], np.int64)
-        counts = -(-samples // CHUNK_SAMPLES)
-        features = {each.name: _stacked(cache, spans, each, int(counts.sum())) for each in sets}
+        folder.mkdir(parents=True, exist_ok=True)
+        spans = _fill(folder, [item for item in items if item.has_audio], sets, jobs)
+        summaries = [
+            spans[item].summary() if item.has_audio else _without_audio(item, sets) for item in items
+        ]
+        features = {each.name: _stacked(folder, [spans[item] for item in items], each) for each in sets}
     except OSError as error:
         raise MaskSpeechError(
-            f"cannot write the feature cache in {cache.folder}: {error.strerror}; "
+            f"cannot write the feature cache in {folder}: {error.strerror}; "
             "set MASKSPEECH_CACHE to another folder"
         ) from error
     _pass_on_warnings(items, summaries)
+    samples = np.array([summary.samples for summary in summaries], np.int64)
+    counts = -(-samples // CHUNK_SAMPLES)
     seconds = np.ones(counts.sum(), np.float32)
     seconds[np.cumsum(counts) - 1] -= (-samples % CHUNK_SAMPLES / CHUNK_SAMPLES).astype(np.float32)
     for name, opened in beside.items():
         lengths = zip(items, np.split(seconds, np.cumsum(counts)), strict=False)
         features[name] = np.concatenate([opened[item.path](item.start, each) for item, each in lengths])
     prints = np.array([summary.fingerprint for summary in summaries], np.uint64)
-    return ChunkTable(features, np.repeat(np.arange(len(items)), counts), seconds, prints, computed)
+    return ChunkTable(features, np.repeat(np.arange(len(items)), counts), seconds, prints)
 
 
 def fingerprints(items: Sequence[Item], jobs: int | None = None) -> NDArray[np.uint64]:
@@ -115,75 +125,48 @@ def _opened_beside(read: Callable[[Path], ValuesAt], items: Sequence[Item]) -> d
     return opened
 
 
-def _fill(
-    cache: FeatureCache, items: Sequence[Item], sets: list[FeatureSet], jobs: int | None
-) -> tuple[list[Span], int]:
-    """Compute the entries that the cache lacks. Return each item's span, and the number of new entries."""
-    contents: dict[Source, str] = {}
+def _fill(folder: Path, items: Sequence[Item], sets: list[FeatureSet], jobs: int | None) -> dict[Item, Span]:
+    """Compute the entries that the cache lacks, and return each item's span."""
+    content = cache(_content)
+    spans = {}
     wanted: dict[Source, dict[Span, list[FeatureSet]]] = defaultdict(dict)
-    spans = []
     for item in progress.track(items, "Checking the cache", len(items)):
-        if item.source not in contents:
-            contents[item.source] = _content(*item.source)
-        end = None if item.end is None else round(item.end * RATE)
-        span = Span(contents[item.source], round(item.start * RATE), end)
-        spans.append(span)
-        missing = [features for features in sets if not cache.holds(span.key(features))]
-        if missing or not cache.holds(span.key()):
+        span = spans[item] = Span(folder, content(item.source), *item.sample_range, item.description)
+        missing = [features for features in sets if not span.is_cached(features)]
+        if missing or not span.is_cached():
             wanted[item.source][span] = missing
-    failures = _extract_all(cache, wanted, jobs, "Computing features" if sets else "Reading recordings")
-    problems = []
-    for item, span in zip(items, spans, strict=True):
-        failed = failures.get(item.source, {})
-        if None in failed:
-            problems.append(failed[None])
-        elif span in failed:
-            problems.append(f"{item.description} {failed[span]}")
-    raise_problems("the corpus", list(dict.fromkeys(problems)))
-    return spans, sum(len(missing) for of_file in wanted.values() for missing in of_file.values())
+    if not wanted:
+        return spans
+    files, size = list(wanted.items()), 1 + len(wanted) // _MOST_CALLS
+    calls = [partial(_extract_each, folder, files[at : at + size]) for at in range(0, len(files), size)]
+    # Use one thread, as each worker does, so that the values do not depend on the number of jobs.
+    with threadpool_limits(1):
+        results = in_order(calls, jobs_for((path for path, _, _ in wanted), jobs))
+        tracked = progress.track(results, "Computing features" if sets else "Reading recordings", len(calls))
+        raise_problems("the corpus", list(dict.fromkeys(problem for own in tracked for problem in own)))
+    return spans
 
 
-def _content(path: Path, track: int | None, channel: int | None) -> str:
-    try:
+def _extract_each(folder: Path, files: Sequence[tuple[Source, dict[Span, list[FeatureSet]]]]) -> list[str]:
+    return [problem for source, wanted in files for problem in extract(folder, source, wanted)]
+
+
+def _content(source: Source) -> str:
+    path, track, channel = source
+    with suppress(OSError):
         if path.is_file():
             return file_digest(path) + (f" {track} {channel}" if track or channel else "")
-    except OSError:
-        pass
     return "unreadable"  # This has no entries, so the audio reader is called, and reports the cause.
 
 
-def _extract_all(
-    cache: FeatureCache,
-    wanted: Mapping[Source, dict[Span, list[FeatureSet]]],
-    jobs: int | None,
-    description: str,
-) -> dict[Source, dict[Span | None, str]]:
-    if not wanted:
-        return {}
-    files, size = list(wanted.items()), 1 + len(wanted) // _MOST_CALLS
-    calls = [partial(_extract_each, cache, files[at : at + size]) for at in range(0, len(files), size)]
-    # Use one thread, as each worker does, so that the values do not depend on the number of jobs.
-    with threadpool_limits(1):
-        results = chain.from_iterable(in_order(calls, jobs_for((each.path for each in wanted), jobs)))
-        return dict(zip(wanted, progress.track(results, description, len(wanted)), strict=True))
-
-
-def _extract_each(
-    cache: FeatureCache, files: Sequence[tuple[Source, dict[Span, list[FeatureSet]]]]
-) -> list[dict[Span | None, str]]:
-    return [extract(cache, source, spans) for source, spans in files]
-
-
-def _stacked(cache: FeatureCache, spans: list[Span], features: FeatureSet, chunks: int) -> Samples:
+def _stacked(folder: Path, spans: list[Span], features: FeatureSet) -> Samples:
     """Join the entries in one memory-mapped file, which has no name and so cannot be left behind."""
-    shape = (chunks, features.frames, len(features.columns))
-    if not chunks:
-        return np.empty(shape, np.float32)
-    with tempfile.TemporaryFile(dir=cache.folder) as file:
+    with tempfile.TemporaryFile(dir=folder) as file:
         for span in spans:
-            file.writelines(cache.blocks(span.key(features)))
+            file.writelines(span.blocks(features))
         file.flush()
-        return np.memmap(file, np.float32, "r", shape=shape)
+        values = np.memmap(file, np.float32, "r") if spans else np.empty(0, np.float32)
+    return values.reshape(-1, features.frames, len(features.columns))
 
 
 def _pass_on_warnings(items: Sequence[Item], summaries: list[Summary]) -> None:

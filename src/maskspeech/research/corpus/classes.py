@@ -1,11 +1,9 @@
 """Two classes by any names. Below this, the positive one is labelled `mask` and the other `clear`."""
 
-import os
 import shlex
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
 
 from maskspeech.research.corpus.items import LABELS, Classes, Label
 from maskspeech.support.errors import CorpusError, UsageError
@@ -20,21 +18,13 @@ def _key(name: str) -> str:
 
 
 class ClassNames:
-    """Turns a corpus's own words into labels while it is read, and notes which words there were.
-
-    For training, the user names the positive class and the other is found. A model knows both.
-    """
+    """Turns a corpus's own words into labels while it is read, and notes which words there were."""
 
     def __init__(self, positive: str, negative: str | None = None) -> None:
         if not _key(positive):
             raise UsageError("--positive needs the name of a class")
         self._positive, self._negative = positive, negative
         self._found: dict[str, str] = {}  # as first spelt
-
-    @classmethod
-    def of(cls, positive: str | None, negative: str | None = None) -> Self | None:
-        """Return None for clear and mask, since the readers know several spellings of those."""
-        return None if positive is None or (negative, positive) == LABELS else cls(str(positive), negative)
 
     def knows(self, name: str) -> bool:
         return _key(name) in (_key(self._positive), _key(self._negative or self._positive))
@@ -53,42 +43,41 @@ class ClassNames:
                     f"{first_few(unknown)}"
                 )
             return self._negative, positive
-        if len(found) > 2:
-            raise too_many_classes(path, found)
+        _check_at_most_two(path, found)
         if _key(positive) not in self._found:
             others = f"; it has {' and '.join(found)}" if found else ""
             raise CorpusError(f"{path} has no label or folder called {positive!r}{others}")
         if len(found) < 2:
             raise CorpusError(f"{path} has only the class {positive!r}; training needs a second one")
         (negative,) = (name for name in found if not self.knows(name))
-        return _usable((negative, self._found[_key(positive)]))
+        classes = negative, self._found[_key(positive)]
+        keys = tuple(map(_key, classes))
+        if keys == LABELS[::-1]:
+            raise UsageError("a model of clear and mask always looks for the mask; leave out --positive")
+        if taken := [name for name in classes if _key(name) in _TAKEN]:
+            raise CorpusError(
+                f"a class cannot be called {taken[0]!r}, since results use that word; rename it"
+            )
+        return LABELS if keys == LABELS else classes
 
 
-def _usable(classes: Classes) -> Classes:
-    keys = tuple(map(_key, classes))
-    if keys == LABELS[::-1]:
-        raise UsageError("a model of clear and mask always looks for the mask; leave out --positive")
-    for name in (name for name in classes if _key(name) in _TAKEN):
-        raise CorpusError(f"a class cannot be called {name!r}, since results use that word; rename it")
-    return LABELS if keys == LABELS else classes
-
-
-def not_of_masks(path: Path, labels: Sequence[str]) -> CorpusError | None:
-    """Explain a table with no label `mask` or `clear`, unless it has only one, which may be a typo."""
+def check_of_masks(path: Path, labels: Sequence[str]) -> None:
+    """Explain a corpus with no label `mask` or `clear`, unless it has only one, which may be a typo."""
     found = sorted({_key(name): name for name in labels}.values())
+    _check_at_most_two(path, found)
     if len(found) == 2:
-        return CorpusError(
+        raise CorpusError(
             f"{path} has the labels {' and '.join(found)}, not clear and mask. To train on these, name "
             f"the one to look for, as in --positive {shlex.quote(found[0])}. Only a model trained that way "
             "can be scored on them"
         )
-    return too_many_classes(path, found) if len(found) > 2 else None
 
 
-def too_many_classes(path: Path, found: Sequence[str]) -> CorpusError:
-    folder = shlex.quote(os.fspath(path if path.is_dir() else path.parent))
-    return CorpusError(
-        f"{path} has {len(found)} classes ({first_few(found, _MOST_NAMES_SHOWN)}), and a model tells only "
-        "two apart. Keep two of them, or export the features and train on all with scikit-learn:\n"
-        f"  maskspeech features {folder} --features compare130 -o features.csv"
-    )
+def _check_at_most_two(path: Path, found: Sequence[str]) -> None:
+    if len(found) > 2:
+        folder = shlex.quote(str(path if path.is_dir() else path.parent))
+        raise CorpusError(
+            f"{path} has {len(found)} classes ({first_few(found, _MOST_NAMES_SHOWN)}), and a model tells "
+            "only two apart. Keep two of them, or export the features and train on all with scikit-learn:\n"
+            f"  maskspeech features {folder} --features compare130 -o features.csv"
+        )

@@ -1,16 +1,15 @@
-"""The cache's entries, and how a recording is decoded to fill them."""
+"""The cache's entries, and how a recording is decoded to fill them. An entry ends in its own CRC-32."""
 
 import hashlib
 import json
-import os
-import sys
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -32,36 +31,42 @@ _MOST_BYTES_IN_MEMORY = 64 << 20  # of decoded audio; longer recordings wait on 
 _END_TOLERANCE = RATE // 20  # allows for an end that was rounded up, or taken from another decoder
 
 
-def _default_folder() -> Path:
-    if chosen := os.environ.get("MASKSPEECH_CACHE"):
-        return Path(chosen).expanduser()
-    home = Path.home()
-    usual = {"darwin": home / "Library" / "Caches", "win32": home / "AppData" / "Local"}
-    return Path(os.environ.get("XDG_CACHE_HOME") or usual.get(sys.platform, home / ".cache"), "maskspeech")
+class Summary(NamedTuple):
+    fingerprint: int
+    samples: int
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
-class FeatureCache:
-    """A folder of entries by key. It may be shared between runs, and deleted when none is running."""
+class Span:
+    """An item's audio, as the cache in `folder` knows it."""
 
-    folder: Path = field(default_factory=_default_folder)
+    folder: Path
+    content: str  # the digest of the file's bytes, with any track or channel that is chosen
+    start: int  # samples at 16 kHz
+    end: int | None
+    description: str = field(compare=False)
 
-    def holds(self, key: str) -> bool:
-        """Tell whether the entry is there and intact."""
-        checksum = 0
+    def entry(self, features: FeatureSet | None = None) -> Path:
+        """Return the file of the span's `features`, or of its `Summary` if none are given."""
+        what = f"{features.name} {features.version}" if features else "summary"
+        key = f"{_FORMAT} {self.content} {READING_VERSION} {self.start} {self.end} {what}"
+        name = hashlib.sha256(key.encode()).hexdigest()[:32]
+        return self.folder.joinpath("features", name[:2], name[2:])
+
+    def is_cached(self, features: FeatureSet | None = None) -> bool:
         try:
-            with self._path(key).open("rb") as file:
-                while block := file.read(_BLOCK_BYTES):
-                    checksum = zlib.crc32(block, checksum)
+            with self.entry(features).open("rb") as file:
+                return _checksum(file) == _CRC_RESIDUE
         except OSError:
             return False
-        return checksum == _CRC_RESIDUE
 
-    def blocks(self, key: str) -> Iterator[bytes]:
-        """Yield the content of an entry that the cache `holds`."""
+    def blocks(self, features: FeatureSet | None = None) -> Iterator[bytes]:
+        """Yield the content of an entry that `is_cached`."""
+        entry = self.entry(features)
         try:
-            with self._path(key).open("rb") as file:
-                size = os.fstat(file.fileno()).st_size - _CHECKSUM_BYTES
+            with entry.open("rb") as file:
+                size = entry.stat().st_size - _CHECKSUM_BYTES
                 for start in range(0, size, _BLOCK_BYTES):
                     yield file.read(min(_BLOCK_BYTES, size - start))
         except OSError as error:
@@ -69,94 +74,69 @@ class FeatureCache:
                 f"the cache in {self.folder} was changed while in use; run again"
             ) from error
 
-    @contextmanager
-    def writing(self, key: str) -> Iterator[Callable[[bytes], None]]:
-        """Yield a function that appends to the entry, which appears when the block ends without an error."""
-        checksum = 0
-        with whole_file(self._path(key)) as scratch, scratch.open("wb") as file:
-
-            def append(block: bytes) -> None:
-                nonlocal checksum
-                checksum = zlib.crc32(block, checksum)
-                file.write(block)
-
-            yield append
-            file.write(checksum.to_bytes(_CHECKSUM_BYTES, "little"))
-
-    def _path(self, key: str) -> Path:
-        name = hashlib.sha256(f"{_FORMAT} {key}".encode()).hexdigest()[:32]
-        return self.folder.joinpath("features", name[:2], name[2:])
+    def summary(self) -> Summary:
+        return Summary(**json.loads(b"".join(self.blocks())))
 
 
-@dataclass(frozen=True)
-class Span:
-    content: str  # the digest of the file's bytes, with any track or channel that is chosen
-    start: int  # samples at 16 kHz
-    end: int | None
-
-    def key(self, features: FeatureSet | None = None) -> str:
-        """Return the cache key of the span's `features`, or of its `Summary` if none are given."""
-        what = f"{features.name} {features.version}" if features else "summary"
-        return f"{self.content} {READING_VERSION} {self.start} {self.end} {what}"
-
-
-@dataclass(frozen=True)
-class Summary:
-    fingerprint: int
-    samples: int
-    warnings: list[str]
-
-
-def read_summary(cache: FeatureCache, span: Span) -> Summary:
-    return Summary(**json.loads(b"".join(cache.blocks(span.key()))))
-
-
-def extract(
-    cache: FeatureCache, source: Source, wanted: dict[Span, list[FeatureSet]]
-) -> dict[Span | None, str]:
-    """Write each span's summary and features. Return the problems by span; the key None means the file."""
-    recording = Recording(*source)
-    problems: dict[Span | None, str] = {}
-    with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY, dir=str(cache.folder)) as decoded:
+def extract(folder: Path, source: Source, wanted: Mapping[Span, list[FeatureSet]]) -> list[str]:
+    """Write the summary and the wanted features of each span of one recording, and return the problems."""
+    recording, problems = Recording(*source), []
+    with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY, dir=str(folder)) as decoded:
         try:
             for block in recording.blocks():
                 decoded.write(block.tobytes())
         except AudioError as error:
-            return {None: str(error)}
+            return [str(error)]
         length = decoded.tell() // _SAMPLE_BYTES
         for span, sets in wanted.items():
             end = length if span.end is None else span.end
             if span.start >= length or end > length + _END_TOLERANCE:
-                problems[span] = f"lies beyond the end of the recording, which is {length / RATE:g} s long"
+                problem = f"lies beyond the end of the recording, which is {length / RATE:g} s long"
+                problems.append(f"{span.description} {problem}")
             elif end <= span.start:
-                problems[span] = "is shorter than one sample"
+                problems.append(f"{span.description} is shorter than one sample")
             else:
-                _write(cache, span, sets, _batches(decoded, span.start, min(end, length)), recording.warnings)
+                _write(
+                    span, sets, partial(_batches, decoded, span.start, min(end, length)), recording.warnings
+                )
     return problems
 
 
 def _batches(decoded: IO[bytes], start: int, end: int) -> Iterator[Samples]:
     decoded.seek(start * _SAMPLE_BYTES)
     for at in range(start, end, _BATCH_SAMPLES):
-        yield np.frombuffer(
-            bytearray(decoded.read(min(_BATCH_SAMPLES, end - at) * _SAMPLE_BYTES)), np.float32
-        )
+        content = decoded.read(min(_BATCH_SAMPLES, end - at) * _SAMPLE_BYTES)
+        yield np.frombuffer(bytearray(content), np.float32)
 
 
 def _write(
-    cache: FeatureCache, span: Span, sets: list[FeatureSet], batches: Iterator[Samples], warnings: list[str]
+    span: Span, sets: list[FeatureSet], batches: Callable[[], Iterator[Samples]], warnings: list[str]
 ) -> None:
-    digest, count, silent = hashlib.sha256(), 0, True
-    with ExitStack() as stack:
-        appenders = [stack.enter_context(cache.writing(span.key(features))) for features in sets]
-        for samples in batches:
-            digest.update(samples.data)
-            count += len(samples)
-            silent = silent and not samples.any()
-            chunks = to_chunks(samples).samples
-            for features, append in zip(sets, appenders, strict=True):
+    for features in sets:
+        with _new_entry(span.entry(features)) as file:
+            for chunks in (to_chunks(samples).samples for samples in batches()):
                 shape = (len(chunks), features.frames, len(features.columns))
-                append(features.compute(chunks).astype(np.float32, copy=False).reshape(shape).tobytes())
+                file.write(features.compute(chunks).astype(np.float32, copy=False).reshape(shape).tobytes())
+    digest, count, silent = hashlib.sha256(), 0, True
+    for samples in batches():
+        digest.update(samples.data)
+        count += len(samples)
+        silent = silent and not samples.any()
     fingerprint = SILENCE if silent else int.from_bytes(digest.digest()[:8], "little")
-    with cache.writing(span.key()) as append:
-        append(json.dumps(asdict(Summary(fingerprint, count, warnings))).encode())
+    with _new_entry(span.entry()) as file:
+        file.write(json.dumps(Summary(fingerprint, count, warnings)._asdict()).encode())
+
+
+@contextmanager
+def _new_entry(path: Path) -> Iterator[IO[bytes]]:
+    with whole_file(path) as scratch, scratch.open("w+b") as file:
+        yield file
+        file.seek(0)
+        file.write(_checksum(file).to_bytes(_CHECKSUM_BYTES, "little"))
+
+
+def _checksum(file: IO[bytes]) -> int:
+    checksum = 0
+    while block := file.read(_BLOCK_BYTES):
+        checksum = zlib.crc32(block, checksum)
+    return checksum

@@ -2,23 +2,18 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from maskspeech.audio import RATE
 
 Label = Literal["clear", "mask"]
 Partition = Literal["train", "devel", "test"]
 Layout = Literal["compare", "kaggle", "folders", "manifest", "timelines", "answers", "speech"]
 Classes = tuple[str, str]  # the names of the negative and of the positive class
+Source = tuple[Path, int | None, int | None]  # the path, the track and the channel of a `Recording`
 
 LABELS: tuple[Label, Label] = ("clear", "mask")
 PARTITIONS: tuple[Partition, ...] = ("train", "devel", "test")
-
-
-class Source(NamedTuple):
-    """The arguments of the `Recording` that an item is part of."""
-
-    path: Path
-    track: int | None
-    channel: int | None
 
 
 @dataclass(frozen=True)
@@ -42,7 +37,16 @@ class Item:
 
     @property
     def source(self) -> Source:
-        return Source(self.path, self.track, self.channel)
+        return self.path, self.track, self.channel
+
+    @property
+    def sample_range(self) -> tuple[int, int | None]:
+        return round(self.start * RATE), None if self.end is None else round(self.end * RATE)
+
+    @property
+    def origin(self) -> str:
+        """Items of one origin are resampled together where speakers cannot be."""
+        return self.pair or f"{self.path} {self.start}"
 
     @property
     def description(self) -> str:
@@ -58,13 +62,12 @@ class Corpus:
     layout: Layout  # "speech" is a folder or manifest with no labels at all
     items: tuple[Item, ...]
     simulated: bool = False  # if the corpus says so; every score on it must then say so too
-    licence: str | None = None
     sources: tuple[tuple[str, str | None], ...] = ()  # name and licence of each corpus that went into it
     classes: Classes = LABELS  # what the labels `clear` and `mask` of its items stand for
 
     def class_name(self, label: Label) -> str:
         return self.classes[LABELS.index(label)]
 
-    def __post_init__(self) -> None:
-        if not self.sources:
-            object.__setattr__(self, "sources", ((self.name, self.licence),))
+    @property
+    def licence(self) -> str | None:
+        return "; ".join(dict.fromkeys(licence for _, licence in self.sources if licence)) or None

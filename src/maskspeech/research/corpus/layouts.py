@@ -3,25 +3,25 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
-from itertools import islice, takewhile
+from itertools import dropwhile, islice, takewhile
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from maskspeech.audio import find_audio
-from maskspeech.research.corpus.classes import ClassNames, not_of_masks
+from maskspeech.research.corpus.classes import ClassNames
 from maskspeech.research.corpus.items import LABELS, Item, Label, Layout, Partition
-from maskspeech.research.corpus.rows import PARTITION_NAMES, RowReader, is_detects_table, other_labels
-from maskspeech.research.corpus.speaker_list import with_speakers
-from maskspeech.research.corpus.timelines import label_files_in, read_label_files, with_timeline_speakers
+from maskspeech.research.corpus.rows import PARTITION_NAMES, RowReader, is_detects_table
+from maskspeech.research.corpus.speakers import with_listed_speakers
+from maskspeech.research.corpus.timelines import read_label_files
 from maskspeech.support.errors import CorpusError
 from maskspeech.support.problems import first_few, raise_problems
-from maskspeech.support.tables.challenge import COMPARE_FEATURES, COMPARE_LABELS, NAME_COLUMNS, read_list
+from maskspeech.support.tables.challenge import COMPARE_FEATURES, COMPARE_LABELS, name_column, read_list
 from maskspeech.support.tables.reading import Table, read_table
 from maskspeech.support.tables.rows import FILE_COLUMNS
 from maskspeech.support.tables.text import folded
-from maskspeech.timelines.files import read_label_file
 
 log = logging.getLogger(__name__)
 
@@ -31,63 +31,44 @@ _OTHER_WORDS = {"class": "label", "split": "partition", "subject": "speaker", "p
 _LABEL_FOLDERS: dict[str, Label] = {label: label for label in LABELS}
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(NamedTuple):
     layout: Layout
     items: list[Item]
     simulated: bool = False
 
 
-def read_manifest(path: Path, names: ClassNames | None = None) -> Contents:
+def read_manifest(path: Path, names: ClassNames | None) -> Contents:
     table = read_table(path, FILE_COLUMNS)
     _warn_of_near_misses(path, table.columns)
-    _check_of_masks(path, table, names)
     headings = read_table(path, FILE_COLUMNS, own_spelling=True).columns
-    reader = RowReader(table, _where_paths_start(table, path.parent), names=names, headings=headings)
+    reader = RowReader(path, table, _where_paths_start(table, path.parent), names, headings=headings)
     items = reader.items()
     raise_problems(path, reader.problems)
-    if reader.is_timeline:
-        items = with_timeline_speakers(items)
     if "label" in table.columns:
         simulated = any(row.cells.get("mask_source", "").casefold() == "simulated" for row in table.rows)
         return Contents("manifest", items, simulated)
     if "speaker" not in table.columns:
-        places = _places([PurePosixPath(item.name) for item in items])
-        items = [replace(item, speaker=place.speaker) for item, place in zip(items, places, strict=True)]
+        placed = zip(items, _from_folders(items, _LABEL_FOLDERS), strict=True)
+        items = [replace(item, speaker=place.speaker) for item, place in placed]
     return Contents("speech", items)
-
-
-def _check_of_masks(path: Path, table: Table, names: ClassNames | None) -> None:
-    """Give one error for a corpus of other classes, and not one for each row."""
-    if names is None and (error := not_of_masks(path, other_labels(table))):
-        raise error
 
 
 def _where_paths_start(table: Table, folder: Path) -> Path:
     """`detect` prints paths from the folder in which it ran, wherever its table was then saved."""
     if not is_detects_table(table):
         return folder
-    column = next(name for name in FILE_COLUMNS if name in table.columns)
-    names = {row.cells[column].replace("\\", "/") for row in islice(table.rows, 1000)}
+    names = {row.cells[name_column(table)].replace("\\", "/") for row in islice(table.rows, 1000)}
     for start in (folder, Path(), *folder.resolve().parents):
         if any(os.path.isfile(start / name) for name in names):  # noqa: PTH113, which never raises
             return start
     return folder
 
 
-def read_timelines(path: Path) -> Contents:
-    """Read one label file, which must hold some labels."""
-    read_label_file(path)
-    if not (items := read_label_files([path], path.parent)):
-        raise CorpusError(f"{path} labels nothing as mask or clear")
-    return Contents("timelines", items)
-
-
-def read_compare(folder: Path, names: ClassNames | None = None) -> Contents:
+def read_compare(folder: Path, names: ClassNames | None) -> Contents:
     """Read the ComParE 2020 mask sub-challenge, in which a file's name starts with its partition."""
     labels = folder / COMPARE_LABELS
     has_audio = any((folder / "wav").glob("*.[wW][aA][vV]")) or not (folder / COMPARE_FEATURES).is_dir()
-    reader = _list_reader(labels, folder / "wav", names, has_audio)
+    reader = RowReader(labels, read_list(labels), folder / "wav", names, has_audio)
     items = [
         replace(item, partition=PARTITION_NAMES.get(item.path.name.casefold().partition("_")[0]))
         for item in reader.items()
@@ -97,37 +78,33 @@ def read_compare(folder: Path, names: ClassNames | None = None) -> Contents:
     raise_problems(labels, reader.problems + misnamed)
     if has_audio:
         _warn_of_unlisted(folder / "wav", items)
-    return Contents("compare", with_speakers(folder, items))
+    return Contents("compare", with_listed_speakers(folder, items))
 
 
-def read_kaggle(folder: Path, names: ClassNames | None = None) -> Contents:
+def read_kaggle(folder: Path, names: ClassNames | None) -> Contents:
     """Read the Kaggle competition ml-fmi-23-2020, whose archive unpacks with doubled folders."""
     items, problems = [], []
     for name, partition in KAGGLE_LISTS.items():
         listing, audio = folder / f"{name}.txt", folder / name
         if listing.is_file():
             audio = audio / name if (audio / name).is_dir() else audio
-            reader = _list_reader(listing, audio, names)
+            reader = RowReader(listing, read_list(listing), audio, names)
             listed = reader.items()
             items += [replace(item, partition=partition) for item in listed]
             problems += [f"{listing.name} {problem}" for problem in reader.problems]
             if not reader.problems:
                 _warn_of_unlisted(audio, listed)
     raise_problems(folder, problems)
-    return Contents("kaggle", with_speakers(folder, items))
+    return Contents("kaggle", with_listed_speakers(folder, items))
 
 
-def read_folders(folder: Path, names: ClassNames | None = None) -> Contents:
+def read_folders(folder: Path, names: ClassNames | None) -> Contents:
     """Read recordings whose folders give their class, partition and speaker, or any of these."""
-    paths = find_audio(folder)
-    files = [PurePosixPath(path.relative_to(folder).as_posix()) for path in paths]
-    labels = _class_folders(files, names) if names else _LABEL_FOLDERS
-    items = [
-        Item(path, str(name), place.label, place.speaker, place.partition)
-        for path, name, place in zip(paths, files, _places(files, labels), strict=True)
-    ]
+    items = [Item(path, path.relative_to(folder).as_posix()) for path in find_audio(folder)]
+    labels = _class_folders(items, names) if names else _LABEL_FOLDERS
+    items = list(_from_folders(items, labels))
     if not any(item.label for item in items):
-        if not names and (spans := read_label_files(label_files_in(folder), folder)):
+        if not names and (spans := read_label_files(folder)):
             return Contents("timelines", _placed(spans, items))
         if not items:
             raise CorpusError(f"{folder} holds no recordings and no manifest.csv")
@@ -156,45 +133,35 @@ def _placed(spans: Sequence[Item], recordings: Sequence[Item]) -> list[Item]:
     return [replace(s, speaker=s.speaker or place.speaker, partition=place.partition) for s, place in placed]
 
 
-def _list_reader(path: Path, audio: Path, names: ClassNames | None, has_audio: bool = True) -> RowReader:
-    table = read_list(path)
-    _check_of_masks(path, table, names)
-    return RowReader(table, audio, NAME_COLUMNS, has_audio, names)
-
-
-@dataclass(frozen=True)
-class _Place:
-    label: Label | None
-    speaker: str | None
-    partition: Partition | None
-
-
-def _class_folders(files: Sequence[PurePosixPath], names: ClassNames) -> dict[str, Label]:
+def _class_folders(items: Sequence[Item], names: ClassNames) -> dict[str, Label]:
     """Find the folders that are named after a class, and all others of the same depth and partition."""
     levels: dict[tuple[Partition | None, int], dict[str, None]] = defaultdict(dict)
-    for folders in dict.fromkeys(file.parent.parts for file in files):
-        partition = _place(folders, {}).partition
+    for folders in dict.fromkeys(map(_folders, items)):
         for depth, folder in enumerate(each for each in folders if _is_free(each, {})):
-            levels[partition, depth][folder] = None
+            levels[_partition(folders), depth][folder] = None
     found = (name for level in levels.values() if any(map(names.knows, level)) for name in level)
     return {folded(name): names.label(name) for name in found}
 
 
-def _places(names: Sequence[PurePosixPath], labels: Mapping[str, Label] = _LABEL_FOLDERS) -> list[_Place]:
-    folders = [name.parent.parts for name in names]
+def _from_folders(items: Sequence[Item], labels: Mapping[str, Label]) -> Iterator[Item]:
+    """Give each item the label, the speaker and the partition that the folders in its name state."""
     # A folder that holds everything, such as wav/, is not a speaker's name.
-    levels = zip(*folders, strict=False)
+    levels = zip(*map(_folders, items), strict=False)
     depth = len(list(takewhile(lambda level: len(set(level)) == 1 and _is_free(level[0], labels), levels)))
-    return [_place(parts[depth:], labels) for parts in folders]
+    for item in items:
+        folders = _folders(item)[depth:]
+        from_class = tuple(dropwhile(lambda folder: folded(folder) not in labels, folders))
+        label = labels[folded(from_class[0])] if from_class else None
+        speaker = next((folder for folder in from_class + folders if _is_free(folder, labels)), None)
+        yield replace(item, label=label, speaker=speaker, partition=_partition(folders))
 
 
-def _place(folders: tuple[str, ...], labels: Mapping[str, Label]) -> _Place:
-    words = list(map(folded, folders))
-    at = next((at for at, word in enumerate(words) if word in labels), None)
-    partition = next((PARTITION_NAMES[word] for word in words if word in PARTITION_NAMES), None)
-    inside = () if at is None else folders[at:]
-    speaker = next((folder for folder in inside + folders if _is_free(folder, labels)), None)
-    return _Place(None if at is None else labels[words[at]], speaker, partition)
+def _folders(item: Item) -> tuple[str, ...]:
+    return PurePosixPath(item.name).parent.parts
+
+
+def _partition(folders: Sequence[str]) -> Partition | None:
+    return next((PARTITION_NAMES[word] for word in map(folded, folders) if word in PARTITION_NAMES), None)
 
 
 def _is_free(folder: str, labels: Mapping[str, Label]) -> bool:

@@ -5,17 +5,17 @@ import os
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
-from maskspeech.research.corpus.classes import ClassNames
+from maskspeech.research.corpus.classes import ClassNames, check_of_masks
 from maskspeech.research.corpus.items import Item, Label, Partition
+from maskspeech.research.corpus.speakers import with_timeline_speakers
 from maskspeech.support.problems import first_few
+from maskspeech.support.tables.challenge import NAME_COLUMNS
 from maskspeech.support.tables.reading import Row, Table, column_name, is_blank
-from maskspeech.support.tables.rows import FILE_COLUMNS, FileRows
+from maskspeech.support.tables.rows import FileRows
 from maskspeech.support.tables.text import folded
-from maskspeech.timelines.interval import tidy_name
 from maskspeech.timelines.labels import NO_SPEECH, UNCERTAIN, Words
 
 T = TypeVar("T")
@@ -39,22 +39,24 @@ _WORDS = Words()
 
 
 class RowReader(FileRows):
-    """Reads the items of a corpus."""
+    """Reads the items of the table at `path`, whose files lie in `folder`."""
 
     def __init__(
         self,
+        path: Path,
         table: Table,
         folder: Path,
-        file_columns: tuple[str, ...] = FILE_COLUMNS,
+        names: ClassNames | None,
         has_audio: bool = True,
-        names: ClassNames | None = None,
         headings: Sequence[str] = (),
     ) -> None:
-        super().__init__(table, folder, file_columns)
+        super().__init__(table, folder, NAME_COLUMNS)
+        if names is None:  # A corpus of other classes gets one error, and not one for each row.
+            check_of_masks(path, _other_labels(table))
         self._has_audio, self._names = has_audio, names
         self._headings = {column_name(each): each for each in headings if column_name(each)}
         # This is true if `detect` printed the table, as its columns or its undecided rows show.
-        self.is_timeline = is_detects_table(table)
+        self._is_timeline = is_detects_table(table)
 
     def items(self) -> list[Item]:
         """Return the items in the table's order. They are valid only if no `problems` were found."""
@@ -64,11 +66,11 @@ class RowReader(FileRows):
                 self._stopped_at = row.number
                 return []
             if _is_undecided(row):
-                self.is_timeline, undecided = True, undecided + 1
+                self._is_timeline, undecided = True, undecided + 1
             elif item := self._item(row):
                 read.append((row, item))
         self._check_filled("partition", [row for row, _ in read])
-        if not self.is_timeline:
+        if not self._is_timeline:
             self._check_filled("speaker", [row for row, item in read if item.label])
         if undecided and not read and not self._problems:
             self._note(row, f"this and all other rows are {UNCERTAIN} or {NO_SPEECH}")
@@ -78,7 +80,8 @@ class RowReader(FileRows):
         if blank and len(blank) < len(read):
             log.warning("rows without a label count as unlabelled: %s", first_few(blank))
         faulty = {number for number, _ in self._problems}
-        return self._without_repeats([(row, item) for row, item in read if row.number not in faulty])
+        items = self._without_repeats([(row, item) for row, item in read if row.number not in faulty])
+        return with_timeline_speakers(items) if self._is_timeline else items
 
     def _item(self, row: Row) -> Item | None:
         if not (name := self._file_name(row)):
@@ -93,7 +96,7 @@ class RowReader(FileRows):
             path=self._find(row, name, "file"),
             name=name,
             label=self._label(row),
-            speaker=(_value(row, "speaker") if self.is_timeline else row.cells.get("speaker")) or None,
+            speaker=(_value(row, "speaker") if self._is_timeline else row.cells.get("speaker")) or None,
             partition=self._choice(row, "partition", PARTITION_NAMES, "train, devel or test"),
             start=start,
             end=end,
@@ -171,7 +174,7 @@ def is_detects_table(table: Table) -> bool:
     return columns >= {"start", "end", "label"} and bool(columns & {"p_mask", "basis"})
 
 
-def other_labels(table: Table) -> list[str]:
+def _other_labels(table: Table) -> list[str]:
     """List a table's labels, unless one of them is `mask` or `clear`."""
     others = set()
     for text in (_value(row, "label") for row in table.rows if not _is_undecided(row)):
@@ -195,14 +198,3 @@ def _is_undecided(row: Row) -> bool:
 def _value(row: Row, column: str) -> str:
     text = row.cells.get(column, "")
     return "" if is_blank(text) else text
-
-
-def with_one_spelling(items: list[Item]) -> tuple[Item, ...]:
-    """Make `Anna` and `anna` one speaker, since a split could otherwise put her on both sides."""
-    spellings: dict[str, str] = {}
-
-    def spelt(speaker: str) -> str:
-        tidy = tidy_name(speaker)
-        return spellings.setdefault(tidy.casefold(), tidy)
-
-    return tuple(replace(item, speaker=spelt(item.speaker)) if item.speaker else item for item in items)

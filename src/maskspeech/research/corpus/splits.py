@@ -1,20 +1,24 @@
 """Dividing a corpus so that no speaker, and no audio, is on two sides."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
+from pathlib import Path
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from maskspeech.research.corpus.cache import SILENCE
-from maskspeech.research.corpus.items import LABELS, Corpus, Item, Label
-from maskspeech.research.corpus.leaks import Fingerprints, Sides, by_partition, check_sides, fingerprints_of
+from maskspeech.research.corpus.cache import SILENCE, fingerprints
+from maskspeech.research.corpus.items import LABELS, PARTITIONS, Corpus, Item, Label
 from maskspeech.support.errors import CorpusError, UsageError
+from maskspeech.support.problems import raise_problems
 
 HELD_OUT_SHARE = 0.2
 
 Items = tuple[Item, ...]
+Sides = Mapping[str, Sequence[Item]]  # by the name that a message gives them
+Fingerprints = Mapping[Item, int]
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,11 @@ class Roles:
 
 def training_roles(corpus: Corpus, seed: int) -> Roles:
     """Keep given partitions, and put items without one in train. With none, split speakers about 60/20/20."""
-    items = _usable(corpus)
-    prints = fingerprints_of(items)
+    items = _labelled(corpus)
+    prints = _fingerprints(items)
     if any(item.partition for item in items):
-        given = by_partition(items)
-        check_sides(given, prints)
+        given = _by_partition(items)
+        check_disjoint(given, prints)
         if not given["train"]:
             raise CorpusError(
                 f"{corpus.name} has nothing to train on: no labelled item is in the train partition"
@@ -41,7 +45,7 @@ def training_roles(corpus: Corpus, seed: int) -> Roles:
     else:
         rest, test = _hold_out(items, HELD_OUT_SHARE, seed, prints)
         fit, select = _hold_out(rest, HELD_OUT_SHARE / (1 - HELD_OUT_SHARE), seed, prints)
-        _check_classes(corpus, {"test": test})
+        _check_classes(corpus, "test", test)
     return _roles(corpus, fit, select, test, prints)
 
 
@@ -49,11 +53,12 @@ def folds(corpus: Corpus, k: int, seed: int) -> list[Roles]:
     """Test each item outside the test partition in one fold, together with the speaker's other items."""
     if k < 2:
         raise UsageError(f"cross-validation needs at least 2 folds, not {k}")
-    items = tuple(item for item in _usable(corpus) if item.partition != "test")
-    prints = fingerprints_of(items)
+    items = tuple(item for item in _labelled(corpus) if item.partition != "test")
+    prints = _fingerprints(items)
     groups = _ordered_groups(items, seed, prints)
     if len(groups) < k:
-        raise CorpusError(f"{corpus.name} has {_count(items, groups)}, too few for {k} folds")
+        unit = "speakers" if all(map(_is_named, items)) else "separate recordings"
+        raise CorpusError(f"{corpus.name} has {len(groups)} {unit}, too few for {k} folds")
     result = []
     for chosen in np.array_split(np.arange(len(groups)), k):
         rest, test = _divide(items, [groups[index] for index in chosen])
@@ -63,26 +68,67 @@ def folds(corpus: Corpus, k: int, seed: int) -> list[Roles]:
 
 def hold_out(items: Sequence[Item], share: float, seed: int) -> tuple[Items, Items]:
     """Return (rest, held). `held` has about `share` of the speakers, or without ids a block of the files."""
-    if not 0 < share < 1:
-        raise UsageError(f"the share to hold out must lie between 0 and 1, not {share}")
-    rest, held = _hold_out(
-        items, share, seed, fingerprints_of([item for item in items if not _is_named(item)])
-    )
+    prints = _fingerprints([item for item in items if not _is_named(item)])
+    rest, held = _hold_out(items, share, seed, prints)
     if not rest:
         raise CorpusError("there are too few speakers or recordings to hold any out")
     return rest, held
 
 
-def _usable(corpus: Corpus) -> Items:
-    if corpus.layout == "speech":
-        return corpus.items
+def check_partitions(corpus: Corpus) -> None:
+    """Fail if the labelled items of two of the corpus's own partitions share a speaker or audio."""
+    if any(item.partition for item in corpus.items):
+        check_disjoint(
+            _by_partition([item for item in corpus.items if item.label or corpus.layout == "speech"])
+        )
+
+
+def check_disjoint(sides: Sides, prints: Fingerprints | None = None) -> None:
+    """Fail if a speaker or some audio is on two of the `sides`."""
+    placed = [(side, item) for side, items in sides.items() for item in items]
+    prints = prints or _fingerprints([item for _, item in placed])
+    raise_problems("the split", list(dict.fromkeys(_leaks(placed, prints))))
+
+
+def _leaks(placed: list[tuple[str, Item]], prints: Fingerprints) -> Iterator[str]:
+    speakers: dict[str, str] = {}
+    sounds: dict[int, tuple[str, Item]] = {}
+    for side, item in placed:
+        if item.speaker and speakers.setdefault(item.speaker, side) != side:
+            yield f"speaker {item.speaker} is in both {speakers[item.speaker]} and {side}"
+        other_side, other = sounds.setdefault(prints[item], (side, item))
+        if other_side != side and prints[item] != SILENCE:
+            yield f"{other.description} in {other_side} is the same audio as {item.description} in {side}"
+    latest: dict[Path, dict[str, Item]] = defaultdict(dict)  # each side's span that ends last so far
+    for side, item in sorted(placed, key=lambda pair: pair[1].start):
+        if prints[item] != SILENCE:
+            for other_side, other in latest[item.path].items():
+                if other_side != side and item.start < _end(other) and prints[other] != prints[item]:
+                    yield f"{other.description} in {other_side} overlaps {item.description} in {side}"
+            latest[item.path][side] = max(latest[item.path].get(side, item), item, key=_end)
+
+
+def _end(item: Item) -> float:
+    return np.inf if item.end is None else item.end
+
+
+def _by_partition(items: Sequence[Item]) -> dict[str, Items]:
+    return {name: tuple(item for item in items if (item.partition or "train") == name) for name in PARTITIONS}
+
+
+def _fingerprints(items: Sequence[Item]) -> Fingerprints:
+    return dict(zip(items, fingerprints(items).tolist(), strict=True))
+
+
+def _labelled(corpus: Corpus) -> Items:
     items = tuple(item for item in corpus.items if item.label)
-    for label in LABELS:
-        if label not in _labels(items):
-            raise CorpusError(
-                f"{corpus.name} has no item labelled {corpus.class_name(label)}; training needs both classes"
-            )
+    if lacking := _lacking(corpus, items):
+        raise CorpusError(f"{corpus.name} has no item labelled {lacking[0]}; training needs both classes")
     return items
+
+
+def _lacking(corpus: Corpus, items: Items) -> list[str]:
+    return [corpus.class_name(label) for label in LABELS if label not in _labels(items)]
 
 
 def _labels(items: Sequence[Item]) -> frozenset[Label]:
@@ -90,26 +136,22 @@ def _labels(items: Sequence[Item]) -> frozenset[Label]:
 
 
 def _roles(corpus: Corpus, fit: Items, select: Items, test: Items, prints: Fingerprints) -> Roles:
-    _check_classes(corpus, {"fit": fit, "select": select})
-    check_sides({"the fit set": fit, "the selection set": select, "the test set": test}, prints)
+    _check_classes(corpus, "fit", fit)
+    _check_classes(corpus, "select", select)
+    check_disjoint({"the fit set": fit, "the selection set": select, "the test set": test}, prints)
     return Roles(fit, select, test, all(item.speaker for item in fit + select + test))
 
 
-def _check_classes(corpus: Corpus, roles: Sides) -> None:
-    needed = frozenset(() if corpus.layout == "speech" else LABELS)
-    for role, items in roles.items():
-        lacking = sorted(needed - _labels(items))
-        if lacking or not items:
-            speakers = {item.speaker for item in corpus.items if _is_named(item)}
-            unit = "speakers" if speakers else "recordings"
-            what = f"no {corpus.class_name(lacking[0])} item" if items else "nothing"
-            hint = (
-                "; to adapt to one or two people, leave out the speaker ids" if 0 < len(speakers) < 3 else ""
-            )
-            raise CorpusError(
-                f"{corpus.name} has too few {unit}: {what} is left to {role} on. Fitting, selecting and "
-                f"testing each need {unit} of their own{', in both classes' if needed else ''}{hint}"
-            )
+def _check_classes(corpus: Corpus, role: str, items: Items) -> None:
+    if lacking := _lacking(corpus, items):
+        speakers = {item.speaker for item in corpus.items if _is_named(item)}
+        unit = "speakers" if speakers else "recordings"
+        what = f"no {lacking[0]} item" if items else "nothing"
+        hint = "; to adapt to one or two people, leave out the speaker ids" if 0 < len(speakers) < 3 else ""
+        raise CorpusError(
+            f"{corpus.name} has too few {unit}: {what} is left to {role} on. Fitting, selecting and "
+            f"testing each need {unit} of their own, in both classes{hint}"
+        )
 
 
 def _hold_out(items: Sequence[Item], share: float, seed: int, prints: Fingerprints) -> tuple[Items, Items]:
@@ -126,10 +168,6 @@ def _hold_out(items: Sequence[Item], share: float, seed: int, prints: Fingerprin
 def _divide(items: Sequence[Item], held_groups: Sequence[list[Item]]) -> tuple[Items, Items]:
     held = {item for group in held_groups for item in group}
     return tuple(item for item in items if item not in held), tuple(item for item in items if item in held)
-
-
-def _count(items: Items, groups: Sequence[list[Item]]) -> str:
-    return f"{len(groups)} {'speakers' if all(map(_is_named, items)) else 'separate recordings'}"
 
 
 def _ordered_groups(items: Sequence[Item], seed: int, prints: Fingerprints) -> list[list[Item]]:
@@ -155,18 +193,17 @@ def _is_named(item: Item) -> bool:
 
 def _groups(items: Sequence[Item], prints: Fingerprints) -> list[list[Item]]:
     """Group items by speaker. Those without one are grouped if they share a file, a pair or their audio."""
-    by_speaker: dict[str, list[Item]] = defaultdict(list)
-    for item in items:
-        if _is_named(item):
-            by_speaker[str(item.speaker)].append(item)
-    nameless = sorted((item for item in items if not _is_named(item)), key=lambda item: item.name)
+    named = sorted(filter(_is_named, items), key=lambda item: str(item.speaker))
+    nameless = sorted(filterfalse(_is_named, items), key=lambda item: item.name)
     joined = DisjointSet(range(len(nameless)))
     first: dict[Hashable, int] = {}
     for index, item in enumerate(nameless):
         for link in (item.path, item.pair, prints[item]):
             if link is not None and link != SILENCE:
                 joined.merge(index, first.setdefault(link, index))
-    linked: dict[int, list[Item]] = defaultdict(list)
+    groups: dict[Hashable, list[Item]] = defaultdict(list)
+    for item in named:
+        groups[item.speaker].append(item)
     for index, item in enumerate(nameless):
-        linked[joined[index]].append(item)
-    return [by_speaker[name] for name in sorted(by_speaker)] + list(linked.values())
+        groups[joined[index]].append(item)
+    return list(groups.values())

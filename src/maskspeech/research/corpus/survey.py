@@ -1,11 +1,10 @@
 """What a corpus holds, and whether something other than a mask gives its labels away."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.stats import chi2_contingency, ks_2samp
+from scipy.stats.contingency import crosstab
 
 from maskspeech.audio import RATE, Samples
 from maskspeech.features.sets import FeatureSet
@@ -23,24 +22,7 @@ _WINDOW = np.blackman(_FRAME).astype(np.float32)
 _CLIFF_DB, _CLIFF_BANDS, _LOWEST_CLIFF_BAND = 22.0, 5, 20
 _TINY = 1e-20
 
-
-@dataclass(frozen=True)
-class Shortcut:
-    cue: str
-    uar: float  # of a rule that sees this cue alone
-    detail: str
-
-    def __str__(self) -> str:
-        return (
-            f"{self.cue} alone predicts the label with {100 * self.uar:.0f} % UAR ({self.detail}); "
-            "a model may learn that instead of the real difference"
-        )
-
-
-@dataclass(frozen=True)
-class Survey:
-    seconds: NDArray[np.float64]  # (items,)
-    shortcuts: list[Shortcut]
+_Rule = tuple[float, float, str]  # the UAR and the p-value of a rule that sees one cue alone, and a detail
 
 
 def _spectrum(chunks: Samples) -> Samples:
@@ -55,27 +37,30 @@ _SPECTRUM = FeatureSet(
 )
 
 
-def survey(corpus: Corpus) -> Survey:
+def survey(corpus: Corpus) -> tuple[NDArray[np.float64], list[str]]:
+    """Return each item's duration, and a warning for each shortcut."""
     table = chunk_table(corpus.items, [_SPECTRUM])
-    seconds = np.bincount(table.item, table.seconds).astype(np.float64)
+    seconds = table.durations
     energy = np.zeros((len(seconds), _BANDS))
     np.add.at(energy, table.item, table.features[_SPECTRUM.name][:, 0] * table.seconds[:, None])
-    power = energy / seconds[:, None] + _TINY
-
     known = np.array([item.label is not None for item in corpus.items])
     masked = np.array([item.label == "mask" for item in corpus.items])[known]
     if masked.all() or not masked.any():
-        return Survey(seconds, [])
+        return seconds, []
+    power = (energy / seconds[:, None] + _TINY)[known]
     speakers = np.array([item.speaker or "" for item in corpus.items], object)[known]
-    found = [
-        _threshold_shortcut(
-            "level", 10 * np.log10(power[known].sum(axis=1)), masked, "{:.1f} dBFS", corpus.classes
-        ),
-        _threshold_shortcut("duration", seconds[known].round(3), masked, "{:.2f} s", corpus.classes),
-        _threshold_shortcut("bandwidth", _bandwidth_hz(power[known]), masked, "{:.0f} Hz", corpus.classes),
-        _speaker_shortcut(speakers, masked),
+    rules = {
+        "level": _threshold_rule(10 * np.log10(power.sum(axis=1)), masked, "{:.1f} dBFS", corpus.classes),
+        "duration": _threshold_rule(seconds[known].round(3), masked, "{:.2f} s", corpus.classes),
+        "bandwidth": _threshold_rule(_bandwidth_hz(power), masked, "{:.0f} Hz", corpus.classes),
+        "speaker": _speaker_rule(speakers, masked),
+    }
+    return seconds, [
+        f"{cue} alone predicts the label with {100 * uar:.0f} % UAR ({detail}); "
+        "a model may learn that instead of the real difference"
+        for cue, (uar, p_value, detail) in rules.items()
+        if uar >= SHORTCUT_UAR and p_value < SHORTCUT_P_VALUE
     ]
-    return Survey(seconds, [shortcut for shortcut in found if shortcut])
 
 
 def _bandwidth_hz(power: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -88,28 +73,21 @@ def _bandwidth_hz(power: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.where(drop.max(axis=1) >= _CLIFF_DB, np.round(edge / 1000) * 1000, RATE / 2)
 
 
-def _threshold_shortcut(
-    cue: str, values: NDArray[np.float64], masked: NDArray[np.bool_], form: str, classes: Classes
-) -> Shortcut | None:
+def _threshold_rule(
+    values: NDArray[np.float64], masked: NDArray[np.bool_], form: str, classes: Classes
+) -> _Rule:
     # The best single threshold's UAR follows from the Kolmogorov-Smirnov statistic.
     test = ks_2samp(values[masked], values[~masked], method="asymp")
-    uar = 0.5 + float(test.statistic) / 2
-    if not (uar >= SHORTCUT_UAR and test.pvalue < SHORTCUT_P_VALUE):
-        return None
     clear, mask = (form.format(values[side].mean()) for side in (~masked, masked))
-    return Shortcut(cue, uar, f"on average {clear} for {classes[0]} and {mask} for {classes[1]}")
+    detail = f"on average {clear} for {classes[0]} and {mask} for {classes[1]}"
+    return 0.5 + test.statistic / 2, test.pvalue, detail
 
 
-def _speaker_shortcut(speakers: NDArray[np.object_], masked: NDArray[np.bool_]) -> Shortcut | None:
-    names, speaker = np.unique(speakers, return_inverse=True)
-    if len(names) < 2:
-        return None
-    counts = np.bincount(2 * speaker + masked, minlength=2 * len(names)).reshape(-1, 2)
+def _speaker_rule(speakers: NDArray[np.object_], masked: NDArray[np.bool_]) -> _Rule:
+    counts = crosstab(speakers, masked).count
     totals = counts.sum(axis=0)
     # Each item is given the class that its speaker's other items favour.
     lead = (counts - 1) / totals - (counts / totals)[:, ::-1]
-    uar = float(((counts * (np.sign(lead) + 1) / 2).sum(axis=0) / totals).mean())
-    if not (uar >= SHORTCUT_UAR and chi2_contingency(counts).pvalue < SHORTCUT_P_VALUE):
-        return None
-    one_sided = int((counts == 0).any(axis=1).sum())
-    return Shortcut("speaker", uar, f"{one_sided} of {len(names)} speakers occur in one class only")
+    uar = ((counts * (np.sign(lead) + 1) / 2).sum(axis=0) / totals).mean()
+    detail = f"{(counts == 0).any(axis=1).sum()} of {len(counts)} speakers occur in one class only"
+    return uar, chi2_contingency(counts).pvalue, detail

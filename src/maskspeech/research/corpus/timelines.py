@@ -1,161 +1,130 @@
-"""Corpora from timelines: label files, and what they share with the table that `detect` prints."""
+"""Items from label files, each with the recording that it belongs to."""
 
-import logging
+import os
 import re
-from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 
 from maskspeech.archive.exchange.outgoing import written_for
+from maskspeech.archive.results_folder import ListedRecording, ResultsFolder
 from maskspeech.audio.files import AUDIO_SUFFIXES, files_below
-from maskspeech.research.corpus.items import LABELS, Item, Source
+from maskspeech.research.corpus.items import LABELS, Item
+from maskspeech.research.corpus.speakers import with_timeline_speakers
 from maskspeech.support.errors import CorpusError, MaskSpeechError
 from maskspeech.support.problems import first_few, raise_problems
 from maskspeech.support.tables.text import folded, read_bytes
 from maskspeech.timelines.corrections import as_meant, possible_origins
 from maskspeech.timelines.files import SUFFIXES, NoLabelsError, read_label_file
-from maskspeech.timelines.interval import Interval, is_automatic, joined
+from maskspeech.timelines.interval import Interval, joined
 
 _CLASS = re.compile(rb"mask|clear", re.IGNORECASE)
 
-log = logging.getLogger(__name__)
+
+def read_one_label_file(path: Path) -> list[Item]:
+    read_label_file(path)  # This says why a file that a folder's reader would pass over is no label file.
+    if not (items := _read_all([path], path.parent)):
+        raise CorpusError(f"{path} labels nothing as mask or clear")
+    return items
 
 
-def read_label_files(paths: Iterable[Path], top: Path) -> list[Item]:
+def read_label_files(folder: Path) -> list[Item]:
+    found = (path for path in files_below(folder) if path.suffix.lower() in SUFFIXES)
+    return _read_all(sorted(filter(_mentions_a_class, found)), folder)
+
+
+def items_of(recording: Path, name: str, intervals: Iterable[Interval]) -> list[Item]:
+    """Return an item for each stretch of a class."""
+    plain = joined(Interval(each.start, each.end, each.label, each.speaker) for each in intervals)
+    items = [
+        Item(recording, name, each.label, each.speaker, start=each.start, end=each.end)
+        for each in plain
+        if each.label in LABELS
+    ]
+    return with_timeline_speakers(items)
+
+
+def as_judged(items: Iterable[Item], results: ResultsFolder, recording: ListedRecording) -> list[Item]:
+    """Give each item the track and the channel on which `detect` judged it, and a listener heard it."""
+    channel_at = partial(results.channel_at, recording.number)
+    return [
+        replace(
+            item, track=recording.track, channel=channel_at(item.start, item.end or recording.result.duration)
+        )
+        for item in items
+    ]
+
+
+def _mentions_a_class(path: Path) -> bool:
+    """This rules out most transcripts, which are slow to read, and whose faults do not matter."""
+    with suppress(MaskSpeechError):
+        if path.is_file():
+            return bool(_CLASS.search(read_bytes(path, path, "a label file").replace(b"\0", b"")))
+    return False
+
+
+def _read_all(paths: Iterable[Path], top: Path) -> list[Item]:
     """Files that hold no labels of masks, such as transcripts, are passed over."""
     items, problems, beside = [], [], cache(_recordings_in)
     first: dict[Path, tuple[Path, list[Interval]]] = {}
     for path in paths:
         try:
-            (recording, track, channel), intervals = _read(path, beside(path.parent))
+            recording, own = _read(path, top, beside(path.parent))
         except NoLabelsError:
             continue
         except CorpusError as error:
             problems.append(str(error))
             continue
-        labels = joined(
-            Interval(round(s.start, 2), round(s.end, 2), s.label) for s in intervals if s.label in LABELS
-        )
+        labels = joined(Interval(round(each.start, 2), round(each.end or 0, 2), each.label) for each in own)
         earlier, its_labels = first.setdefault(recording.resolve(), (path, labels))
         if earlier == path:
-            name = recording.relative_to(top).as_posix() if recording.is_relative_to(top) else recording.name
-            items += [
-                replace(each, track=track, channel=channel) for each in items_of(recording, name, intervals)
-            ]
+            items += own
         elif labels != its_labels:
             problems.append(f"{earlier} and {path} give {recording.name} different labels; keep one of them")
     raise_problems(top, problems)
     return items
 
 
-def label_files_in(folder: Path) -> list[Path]:
-    """A file must mention a class. Transcripts are slow to read, and their faults do not matter."""
-    found = (path for path in files_below(folder) if path.suffix.lower() in SUFFIXES)
-    return sorted(path for path in found if _mentions_a_class(path))
-
-
-def _mentions_a_class(path: Path) -> bool:
-    with suppress(MaskSpeechError):
-        return path.is_file() and bool(
-            _CLASS.search(read_bytes(path, path, "a label file").replace(b"\0", b""))
-        )
-    return False
-
-
-def items_of(recording: Path, name: str, intervals: Iterable[Interval]) -> list[Item]:
-    """Gives an item for each stretch of a class."""
-    plain = joined(Interval(each.start, each.end, each.label, each.speaker) for each in intervals)
-    return with_timeline_speakers(
-        [
-            Item(recording, name, label, each.speaker, start=each.start, end=each.end)
-            for each in plain
-            for label in LABELS
-            if each.label == label
-        ]
-    )
-
-
-def with_timeline_speakers(items: Sequence[Item]) -> list[Item]:
-    """A stretch that a person added with no speaker goes to the one before it. Automatic names are marked."""
-    spoken: dict[Path, list[Item]] = defaultdict(list)
-    for item in sorted((item for item in items if item.speaker), key=lambda item: item.start):
-        spoken[item.path].append(item)
-    result = []
-    for item in items:
-        speaker = item.speaker
-        if not speaker and (own := spoken.get(item.path)):
-            speaker = own[max(0, bisect_right(own, item.start, key=lambda each: each.start) - 1)].speaker
-        result.append(replace(item, speaker=speaker, unnamed=is_automatic(speaker or "")))
-    return result
-
-
-def told_apart(items: Sequence[Item]) -> list[Item]:
-    """`speaker 1` is another person in each recording."""
-    paths = {item.path: item.path.resolve() for item in {i.path: i for i in items if i.unnamed}.values()}
-    names, taken = {}, Counter[str]()
-    for path in sorted(set(paths.values())):
-        taken[folded(path.name)] += 1
-        names[path] = path.name + f" ({taken[folded(path.name)]})" * (taken[folded(path.name)] > 1)
-    return [
-        replace(item, speaker=f"{str(item.speaker).partition(' of ')[0]} of {names[paths[item.path]]}")
-        if item.unnamed
-        else item
-        for item in items
-    ]
-
-
-def warn_of_unnamed(subject: object, items: Sequence[Item]) -> None:
-    if len(recordings := list({item.path: item.name for item in items if item.unnamed}.values())) > 1:
-        log.warning(
-            "%s: speakers with automatic names count as other people in each recording (%s). Name anyone who "
-            "is in several, such as an interviewer, or a split can put them on both sides",
-            subject,
-            first_few(recordings),
-        )
-
-
-def _read(path: Path, beside: dict[str, list[Path]]) -> tuple[Source, list[Interval]]:
+def _read(path: Path, top: Path, beside: dict[str, list[Path]]) -> tuple[Path, list[Item]]:
+    """Return a label file's recording, and its items."""
     read = read_label_file(path)
     listed, versions = written_for(path, read.document.revision) or (None, [])
-    recording, track, channel = (listed.path, listed.track, listed.channel) if listed else (None, None, None)
-    # A file with no labels is passed over, whether or not its recording can be found.
     media = sorted(read.document.media, key=lambda link: PureWindowsPath(link).stem != path.stem)
+    # A file with no labels is passed over here, whether or not its recording can be found.
     intervals = read.intervals(next(iter(media), ""))
-    linked = (path.parent / link for link in media)
-    moved = (path.parent / PureWindowsPath(link).name for link in media)
-    found = next((each for each in (recording, *linked, *moved) if each and _is_file(each)), None)
-    if found is None:
-        named = beside.get(folded(path.stem), [])
-        if len(named) > 1:
-            raise CorpusError(
-                f"{path} could be of {first_few([each.name for each in named])}; name it as "
-                f"{named[0].name}{path.suffix}"
-            )
-        if not named:
-            gone = recording or next(iter(media), None)
-            cause = f"its recording {gone} is gone" if gone else "it has no recording"
-            raise CorpusError(f"{path}: {cause}; put it beside the recording, under the same name")
-        found = named[0]
+    recording = _recording_of(path, [str(listed.path), *media] if listed else media, beside)
     if len(set(read.document.media.values())) > 1:
-        intervals = read.intervals(found.name)
-    return Source(found, track, channel), as_meant(
-        intervals, versions if len(versions) == 1 else possible_origins(intervals, versions)
-    )
+        intervals = read.intervals(recording.name)
+    origins = versions if len(versions) == 1 else possible_origins(intervals, versions)
+    name = recording.relative_to(top).as_posix() if recording.is_relative_to(top) else recording.name
+    items = items_of(recording, name, as_meant(intervals, origins))
+    if listed:
+        items = [replace(item, track=listed.track, channel=listed.channel) for item in items]
+    return recording, items
 
 
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # Its name is too long.
-        return False
+def _recording_of(path: Path, links: list[str], beside: dict[str, list[Path]]) -> Path:
+    """Follow the label file's links, or else look beside it for their names, and then for its own."""
+    for link in (*links, *(PureWindowsPath(link).name for link in links)):
+        if os.path.isfile(path.parent / link):  # noqa: PTH113, since Path.is_file raises on too long a name
+            return path.parent / link
+    named = beside.get(folded(path.stem), [])
+    if len(named) > 1:
+        raise CorpusError(
+            f"{path} could be of {first_few([each.name for each in named])}; name it as "
+            f"{named[0].name}{path.suffix}"
+        )
+    if not named:
+        cause = f"its recording {links[0]} is gone" if links else "it has no recording"
+        raise CorpusError(f"{path}: {cause}; put it beside the recording, under the same name")
+    return named[0]
 
 
 def _recordings_in(folder: Path) -> dict[str, list[Path]]:
-    """Each is listed under its name with and without the suffix."""
+    """List each recording under its name with and without the suffix."""
     recordings = defaultdict(list)
     for path in sorted(folder.iterdir()):
         if path.suffix.lower() in AUDIO_SUFFIXES:

@@ -2,21 +2,18 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from maskspeech.model.file import Model, load_model
 from maskspeech.research import rows
 from maskspeech.research.arguments import PathName, one_or_several
-from maskspeech.research.corpus.classes import ClassNames
-from maskspeech.research.corpus.load import label_files
-from maskspeech.research.corpus.results import open_corpora
-from maskspeech.research.evaluation.run import Scoring, items_of, predictions_to_write, score_models
-from maskspeech.research.evaluation.submission import write_predictions
+from maskspeech.research.corpus.load import label_files, load_corpus
+from maskspeech.research.evaluation.predict import Predictions, predict
+from maskspeech.research.evaluation.run import Scoring, items_of, score_models
 from maskspeech.research.reports.evaluation import write_report
-from maskspeech.research.reports.model_comparison import comparison_latex
-from maskspeech.research.reports.terminal import scoring_text
+from maskspeech.research.reports.score_tables import scoring_latex, scoring_text
 from maskspeech.support.errors import CorpusError, UsageError
 from maskspeech.support.reports.page import check_report_path
 from maskspeech.support.storage import check_writable
@@ -44,11 +41,18 @@ class Evaluation:
 
     def to_latex(self) -> str:
         """One table of all models. The document needs the packages booktabs and graphicx."""
-        return comparison_latex(self._scoring)
+        return scoring_latex(self._scoring)
 
     def to_dicts(self) -> list[dict[str, Any]]:
         """What `--format json` prints: every figure, for each `model`."""
-        return self._scoring.to_dicts()
+        scoring, results = self._scoring, []
+        for each in scoring.models:
+            result = {"corpus": scoring.corpus.name, "model": each.model.name, "partition": scoring.partition}
+            figures = {"unit": scoring.unit, "n_left_out": scoring.n_left_out} | each.scores.to_dict()
+            if each.difference:
+                figures["against"] = {"model": scoring.baseline.model.name} | asdict(each.difference)
+            results.append(result | figures)
+        return results
 
 
 def evaluate(
@@ -74,23 +78,25 @@ def evaluate(
     path, names = Path(corpus), [None] if model is None else one_or_several(model)
     if not names:
         raise UsageError("give at least one model")
+    if unit not in ("row", "chunk"):
+        raise UsageError(f"the unit must be row or chunk, not {unit!r}")
     if report:
         check_report_path(Path(report))
     if predictions:
         _check_predictions_path(Path(predictions), path, len(names))
     models, baseline = [load_model(name) for name in names], None if against is None else load_model(against)
     negative, positive = _shared_classes([*models, *filter(None, [baseline])])
-    loaded = open_corpora([path], ClassNames.of(positive, negative))
+    loaded = load_corpus(path, positive, negative)
     if not predictions and not any(item.label for item in items_of(loaded, partition or "all")):
         what = f"the {partition} partition of {path}" if partition not in (None, "all") else path
         raise CorpusError(
             f"{what} has no labels {negative} or {positive}, so there is nothing to score. "
             "To get the model's predictions for it, give --predictions FILE.csv"
         )
-    scoring = score_models(models, loaded, partition, unit, blind, baseline)
+    scoring = score_models(models, baseline, loaded, partition, unit, blind)
     if predictions:
-        written = predictions_to_write(scoring, partition_given=partition is not None)
-        write_predictions(Path(predictions), written, loaded.layout, loaded.classes)
+        written = _predictions_to_write(scoring, partition_given=partition is not None)
+        rows.write_predictions(Path(predictions), written, loaded.layout, loaded.classes)
         _log.info("Wrote %d predictions to %s", len(written), predictions)
     if report:
         write_report(Path(report), scoring, with_cues=not no_cues)
@@ -110,7 +116,7 @@ def _shared_classes(models: Sequence[Model]) -> tuple[str, str]:
 
 
 def _check_predictions_path(path: Path, corpus: Path, models: int) -> None:
-    """Before the work, and so that a slip cannot replace a manifest or a model."""
+    """Check the name before the work starts, so that a slip cannot replace a manifest or a model."""
     if models > 1:
         raise UsageError("--predictions writes the file of one model, so give --model only once")
     if path.suffix.lower() not in (".csv", ".txt"):
@@ -118,6 +124,19 @@ def _check_predictions_path(path: Path, corpus: Path, models: int) -> None:
     if path.resolve() in label_files(corpus):
         raise UsageError(f"--predictions would replace the labels in {path}; give another name")
     check_writable(path)
+
+
+def _predictions_to_write(scoring: Scoring, partition_given: bool) -> Predictions:
+    """A test partition is written even if it was not scored, and a submission has one row for each file."""
+    corpus, (scored,) = scoring.corpus, scoring.models
+    has_test = any(item.partition == "test" for item in corpus.items)
+    partition = "test" if has_test and not partition_given else scoring.partition
+    submission = corpus.layout in rows.SUBMISSIONS
+    if partition == scoring.partition and not submission:
+        return scored.predictions
+    return predict(
+        scored.model, items_of(corpus, partition), "row" if submission else scoring.unit, scoring.blind
+    )
 
 
 def _as_rows(scoring: Scoring) -> Evaluation:

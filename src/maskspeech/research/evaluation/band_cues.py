@@ -6,20 +6,21 @@ the band would not do: to a model of masks, a silent band is the deepest mask of
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 
 import numpy as np
 
 from maskspeech.audio import RATE, Recording, Samples, to_chunks
-from maskspeech.detection.evidence import feature_names
+from maskspeech.detection.evidence import RecordingEvidence, evidence_rows, feature_names
 from maskspeech.features.sets import feature_set
 from maskspeech.model.file import Model
-from maskspeech.research.corpus.cache import ChunkTable, chunk_table
+from maskspeech.research.corpus.cache import chunk_table
 from maskspeech.research.corpus.items import LABELS, Item
-from maskspeech.research.evaluation.predict import Predictions, Unit, predict_table, references_of
-from maskspeech.research.evaluation.scores import compare
+from maskspeech.research.evaluation.predict import Predictions, Unit, predict_from, references_of
+from maskspeech.research.evaluation.scores import Scores, compare, score
+from maskspeech.research.simulated.sources import span_blocks
 from maskspeech.support import progress
 from maskspeech.support.intervals import Interval
 
@@ -31,17 +32,9 @@ _CROSSFADE_HZ = 100
 
 @dataclass(frozen=True)
 class BandCue:
-    low_hz: int
-    high_hz: int
+    khz: str  # such as "4 to 6"
     fall: float  # in UAR, as a share
     interval: Interval | None
-
-
-@dataclass(frozen=True)
-class BandCues:
-    n: int  # items of the sample
-    uar: float  # on the sample as it is
-    bands: list[BandCue]
 
 
 @dataclass(frozen=True)
@@ -57,12 +50,12 @@ def hears_audio(model: Model) -> bool:
     return not any(each.read_beside and not each.labels for each in sets)
 
 
-def sample_clips(items: Sequence[Item], seed: int = 0) -> list[Clip]:
+def sample_clips(items: Sequence[Item]) -> list[Clip]:
     """Draw labelled items evenly from both classes and all speakers, and read their beginnings."""
     items = [item for item in items if item.label]
-    rng, table = np.random.default_rng(seed), chunk_table(items, ())
+    rng = np.random.default_rng(0)
     cut = float(np.clip(MOST_SECONDS // len(items), _SHORTEST_CUT, _LONGEST_CUT))
-    lengths = np.minimum(np.bincount(table.item, table.seconds), cut).tolist()
+    lengths = np.minimum(chunk_table(items, ()).durations, cut).tolist()
     items = [replace(item, end=item.start + length) for item, length in zip(items, lengths, strict=True)]
     donors = {}
     for label in LABELS:
@@ -77,24 +70,25 @@ def sample_clips(items: Sequence[Item], seed: int = 0) -> list[Clip]:
     return [Clip(item, audio[item], _matched(audio[donor], audio[item])) for item, donor in donors.items()]
 
 
-def band_cues(model: Model, clips: Sequence[Clip], unit: Unit, blind: bool, seed: int = 0) -> BandCues:
-    """Score the clips with each band replaced in turn. Their references are not changed."""
+def band_cues(model: Model, clips: Sequence[Clip], unit: Unit, blind: bool) -> tuple[Scores, list[BandCue]]:
+    """Score the clips as they are, and with each band replaced in turn. Their references are not changed."""
     items = [clip.item for clip in clips]
     references = references_of(model, items, blind)
 
-    def predicted(audio: Sequence[Samples]) -> Predictions:
-        return predict_table(model, items, _features(model, items, audio), references, unit)
+    def predicted(audio: Iterable[Samples]) -> Predictions:
+        evidence = [_evidence(model, item, samples) for item, samples in zip(items, audio, strict=True)]
+        return predict_from(model, items, evidence, references, unit)
 
-    intact, bands, uar = predicted([clip.samples for clip in clips]), [], 0.0
+    intact, bands = predicted(clip.samples for clip in clips), []
     for low, high in progress.track(pairwise(EDGES_HZ), "Testing frequency bands", len(EDGES_HZ) - 1):
-        change = compare(intact, predicted([swapped(clip, low, high) for clip in clips]), seed)
+        change = compare(intact, predicted(_swapped(clip, low, high) for clip in clips))
         lost, interval = change.difference or 0.0, change.interval
-        uar = (change.other_uar or 0.0) + lost
-        bands.append(BandCue(low, high, lost / 2, interval and (interval[0] / 2, interval[1] / 2)))
-    return BandCues(len(intact), uar, bands)
+        khz = f"{low / 1000:g} to {high / 1000:g}"
+        bands.append(BandCue(khz, lost / 2, interval and (interval[0] / 2, interval[1] / 2)))
+    return score(intact), bands
 
 
-def swapped(clip: Clip, low_hz: float, high_hz: float) -> Samples:
+def _swapped(clip: Clip, low_hz: float, high_hz: float) -> Samples:
     """Return the clip with its donor's sound in this band."""
     hz = np.fft.rfftfreq(len(clip.samples), 1 / RATE)
     inside = np.minimum(hz - (low_hz or -np.inf), (high_hz if high_hz < RATE / 2 else np.inf) - hz)
@@ -126,31 +120,20 @@ def _matched(donor: Samples, samples: Samples) -> Samples:
 
 def _read(items: Sequence[Item]) -> dict[Item, Samples]:
     """A recording is decoded once, however many spans it has."""
-    spans = defaultdict(list)
+    by_source, blocks = defaultdict(list), defaultdict(list)
     for item in dict.fromkeys(items):
-        spans[item.source].append((item, round(item.start * RATE), round((item.end or 0) * RATE)))
-    pieces = defaultdict(list)
-    for source, own in spans.items():
-        position, last = 0, max(end for _, _, end in own)
-        for block in Recording(*source).blocks():
-            for item, start, end in own:
-                if start < position + len(block) and position < end:
-                    pieces[item].append(block[max(0, start - position) : end - position].copy())
-            if (position := position + len(block)) >= last:
-                break
-    return {item: np.concatenate(own) for item, own in pieces.items()}
+        by_source[item.source].append(item)
+    for source, own in by_source.items():
+        for item, block in span_blocks(Recording(*source), own):
+            blocks[item].append(block)
+    return {item: np.concatenate(own) for item, own in blocks.items()}
 
 
-def _features(model: Model, items: Sequence[Item], audio: Sequence[Samples]) -> ChunkTable:
+def _evidence(model: Model, item: Item, samples: Samples) -> RecordingEvidence:
     """Compute the features without the cache, which would keep these altered clips for good."""
-    chunks = [to_chunks(samples) for samples in audio]
-    features = {}
-    for name in feature_names(model):
-        computed = (
-            feature_set(name).of_recording(item.path)(own, item.start)
-            for item, own in zip(items, chunks, strict=True)
-        )
-        features[name] = np.concatenate(list(computed))
-    owner = np.repeat(np.arange(len(items)), [len(own.seconds) for own in chunks])
-    seconds = np.concatenate([own.seconds for own in chunks])
-    return ChunkTable(features, owner, seconds, np.zeros(len(items), np.uint64), computed=len(items))
+    chunks = to_chunks(samples)
+    features = {
+        name: feature_set(name).of_recording(item.path)(chunks, item.start) for name in feature_names(model)
+    }
+    rows = evidence_rows(model, features, chunks.seconds)
+    return RecordingEvidence(rows, len(samples) / RATE, RATE, bool(model.voices))

@@ -86,8 +86,3 @@ def calibration(masked: ArrayLike, p_mask: ArrayLike) -> Calibration | None:
         bins.append(Bin(int(inside.sum()), stated, true, float(weights[inside].sum())))
     error = sum(each.weight * abs(each.p_mask - each.masked) for each in bins)
     return Calibration(error, float(weights @ (p_mask - masked) ** 2), bins)
-
-
-def calibration_error(masked: ArrayLike, p_mask: ArrayLike) -> float | None:
-    found = calibration(masked, p_mask)
-    return None if found is None else found.error

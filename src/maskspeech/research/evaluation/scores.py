@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from maskspeech.research.corpus.items import LABELS, Classes
 from maskspeech.research.evaluation import metrics
 from maskspeech.research.evaluation.metrics import Calibration
-from maskspeech.research.evaluation.predict import UNLABELLED, Predictions
+from maskspeech.research.evaluation.predict import Predictions
 from maskspeech.support.intervals import Interval, difference_interval, share_interval, uar_interval
 
+DEFAULT_SEED = 0
 SIMULATED_WARNING = "the masks are simulated, so this score does not show how real masks would fare"
 
 
@@ -69,60 +70,47 @@ class Scores:
 
 def score(
     predictions: Predictions,
-    seed: int = 0,
+    seed: int = DEFAULT_SEED,
     *,
     classes: Classes = LABELS,
     simulated: bool = False,
     warnings: Sequence[str] = (),
 ) -> Scores:
-    known = labelled(predictions)
+    known = predictions.labelled
     masked, spoken = known.label == 1, ~np.isnan(known.p_mask)
     groups, resampling_warning = _resampling_groups(known)
     by_group = _confusions(known, groups)
     counts = by_group.sum(axis=0)
-    interval = uar_interval(by_group, seed)
-    calibration = metrics.calibration(masked[spoken], known.p_mask[spoken])
-    pairs = _pairs(known, groups, seed)
     notes = [SIMULATED_WARNING if simulated else None, *warnings, resampling_warning if len(known) else None]
-    return Scores(
+    scores = Scores(
         classes=classes,
         n=len(known),
         uar=metrics.uar(counts),
-        uar_interval=interval,
+        uar_interval=uar_interval(by_group, seed),
         recall=_recalls(counts, classes),
         confusion=counts.tolist(),
-        auc=metrics.auc(masked, ranking(known)),
-        calibration=calibration,
-        pairs=pairs,
+        auc=metrics.auc(masked, known.ranking),
+        calibration=metrics.calibration(masked[spoken], known.p_mask[spoken]),
+        pairs=_pairs(known, groups, seed),
         speakers=_speaker_scores(known[known.speaker != ""], classes),
         resampled="items" if resampling_warning else "speakers",
         n_no_speech=int((~spoken).sum()),
         n_unlabelled=len(predictions) - len(known),
         n_with_reference=int(known.referenced.sum()),
         simulated=simulated,
-        undefined=_reasons(classes, counts, interval, calibration, pairs),
+        undefined={},
         warnings=[note for note in notes if note],
     )
+    return replace(scores, undefined=_reasons(scores))
 
 
-def compare(predictions: Predictions, other: Predictions, seed: int = 0) -> Difference:
-    """Both models are scored on each resample of speakers, so a speaker who is hard for both cancels out."""
-    if not (np.array_equal(predictions.name, other.name) and np.array_equal(predictions.start, other.start)):
-        raise ValueError("a paired difference needs predictions for the same items")
-    groups, _ = _resampling_groups(labelled(predictions))
-    ours, theirs = (_confusions(labelled(each), groups) for each in (predictions, other))
+def compare(predictions: Predictions, other: Predictions) -> Difference:
+    """Both are of the same items. They share each resample, so a speaker who is hard for both cancels out."""
+    groups, _ = _resampling_groups(predictions.labelled)
+    ours, theirs = (_confusions(each.labelled, groups) for each in (predictions, other))
     our_uar, their_uar = metrics.uar(ours.sum(axis=0)), metrics.uar(theirs.sum(axis=0))
     difference = None if our_uar is None or their_uar is None else our_uar - their_uar
-    return Difference(their_uar, difference, difference_interval(ours, theirs, seed))
-
-
-def labelled(predictions: Predictions) -> Predictions:
-    return predictions[predictions.label != UNLABELLED]
-
-
-def ranking(known: Predictions) -> NDArray[np.float64]:
-    """Return `p_mask`, but rank an item without speech as the worst possible answer."""
-    return np.where(np.isnan(known.p_mask), np.where(known.label == 1, -1.0, 2.0), known.p_mask)
+    return Difference(their_uar, difference, difference_interval(ours, theirs, DEFAULT_SEED))
 
 
 def _confusions(known: Predictions, groups: NDArray[np.object_]) -> NDArray[np.int64]:
@@ -164,7 +152,7 @@ def _pairs(known: Predictions, groups: NDArray[np.object_], seed: int) -> Pairs 
     members: dict[str, list[int]] = defaultdict(list)
     for index in np.flatnonzero(known.pair != ""):
         members[known.pair[index]].append(int(index))
-    ranks = ranking(known)
+    ranks = known.ranking
     tallies: dict[str, list[float]] = defaultdict(list)
     for indices in members.values():
         in_order = metrics.auc(known.label[indices] == 1, ranks[indices])
@@ -176,25 +164,17 @@ def _pairs(known: Predictions, groups: NDArray[np.object_], seed: int) -> Pairs 
     return Pairs(sum(trials), sum(hits) / sum(trials), share_interval(hits, trials, seed))
 
 
-def _reasons(
-    classes: Classes,
-    counts: NDArray[np.int64],
-    interval: Interval | None,
-    calibration: Calibration | None,
-    pairs: Pairs | None,
-) -> dict[str, str]:
-    absent = [label for label, row in zip(classes, counts, strict=True) if not row.any()]
+def _reasons(scores: Scores) -> dict[str, str]:
     reasons = {}
-    if absent:
-        cause = f"no item is labelled {' or '.join(absent)}"
+    if absent := [label for label, recall in scores.recall.items() if recall is None]:
         keys = ["uar", "uar_interval", *(f"recall.{label}" for label in absent), "auc", "calibration"]
-        reasons = dict.fromkeys(keys, cause)
-    if interval is None:
+        reasons = dict.fromkeys(keys, f"no item is labelled {' or '.join(absent)}")
+    if scores.uar_interval is None:
         reasons.setdefault("uar_interval", "each class needs at least two recordings")
-    if calibration is None:
+    if scores.calibration is None:
         reasons.setdefault("calibration", "a class has no item with speech")
-    if pairs is None:
+    if scores.pairs is None:
         reasons["pairs"] = "the corpus marks no items as a pair"
-    elif pairs.interval is None:
+    elif scores.pairs.interval is None:
         reasons["pairs.interval"] = "the pairs must come from at least two speakers or recordings"
     return reasons

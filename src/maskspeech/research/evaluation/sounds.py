@@ -39,7 +39,7 @@ def frame_counts(scorer: ExpertsScorer, items: Sequence[Item]) -> tuple[Counts, 
     phones = scorer.router.phones or "phones"
     table = chunk_table(items, [DESCRIPTORS, phones])
     several = len({item.speaker for item in items}) > 1
-    names = [(several and item.speaker) or item.pair or f"{item.path} {item.start}" for item in items]
+    names = [(several and item.speaker) or item.origin for item in items]
     groups, group = np.unique(names, return_inverse=True)
     masked = np.array([item.label == "mask" for item in items], int)
     counts = np.zeros((len(groups), len(PHONES), 2, 2), np.int64)

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from maskspeech.comparison.phonetic.textgrids import TextGridOptions
-from maskspeech.research.corpus.load import load_corpora
+from maskspeech.research.corpus.load import load_corpus
 from maskspeech.research.experiments.results import PAGE, Results, write_results
 from maskspeech.research.experiments.study import Scale, Study
 from maskspeech.support.errors import UsageError, require_extra
@@ -46,9 +46,7 @@ def reproduce(
     if folder.is_file():
         raise UsageError(f"{folder} is a file; give a folder for the results")
     with nullcontext() if scheduler is None else cluster_workers(scheduler) as cluster:
-        study = Study(
-            tuple(paths), load_corpora(paths), folder, scale, seed, device, cluster, textgrids, jobs
-        )
+        study = Study(tuple(paths), load_corpus(paths), folder, scale, seed, device, cluster, textgrids, jobs)
         check_writable(folder / PAGE)
         results = import_module(_EXPERIMENTS[name.lower()]).run(study)
     write_results(results, study, name.lower())

@@ -1,8 +1,11 @@
 """An evaluation's result in plain sentences."""
 
+from dataclasses import replace
+from pathlib import Path
+
 from maskspeech.research.corpus.items import LABELS, Classes
 from maskspeech.research.evaluation.run import ScoredModel, Scoring
-from maskspeech.support.reports.tables import with_interval
+from maskspeech.support.reports.tables import renamed, with_interval
 
 
 def heading(scoring: Scoring) -> str:
@@ -61,14 +64,52 @@ def context(scoring: Scoring, scored: ScoredModel) -> list[str]:
     return sentences
 
 
+def comparison_note(scoring: Scoring) -> str:
+    baseline, note = scoring.baseline, "UAR (unweighted average recall) and recall are in per cent."
+    if len(scoring.compared) > 1:
+        note += f" The difference is a model's UAR minus that of {baseline.model.name}, on the same items."
+    if baseline.scores.uar_interval:
+        note += f" Intervals come from resampling {baseline.scores.resampled}."
+    return note
+
+
+def verdicts(scoring: Scoring) -> list[str]:
+    """Say of each model whether it is better or worse than the baseline."""
+    sentences, baseline = [], scoring.baseline.model.name
+    for each in scoring.compared:
+        if not each.difference or each.difference.difference is None:
+            continue
+        name, points, interval = each.model.name, 100 * each.difference.difference, each.difference.interval
+        if interval is None:
+            sentences.append(f"There are too few items to tell whether {name} differs from {baseline}.")
+        elif interval[0] <= 0 <= interval[1]:
+            sentences.append(f"These data do not show whether {name} is better or worse than {baseline}.")
+        else:
+            side = "better" if points > 0 else "worse"
+            sentences.append(f"{name} is {side} than {baseline}, by {abs(points):.1f} points of UAR.")
+    return sentences
+
+
+def without_folders(scoring: Scoring, keep_endings: bool = True) -> Scoring:
+    """Remove the folders from all names before a report is passed on, since a folder may name a person."""
+    names = dict.fromkeys(each.model.name for each in scoring.compared)
+    short = {name: Path(name).name.removesuffix("" if keep_endings else ".model") for name in names}
+    if len(set(short.values())) < len(short):
+        short = {name: f"{short[name]} ({number})" for number, name in enumerate(names, 1)}
+    short |= {item.name: item.path.name for item in scoring.items}
+    compared = [
+        replace(
+            each,
+            model=replace(each.model, name=short[each.model.name]),
+            scores=replace(each.scores, warnings=[renamed(text, short) for text in each.scores.warnings]),
+        )
+        for each in scoring.compared
+    ]
+    return replace(scoring, compared=compared)
+
+
 def item_words(scoring: Scoring) -> str:
     return "1-s chunks" if scoring.unit == "chunk" else "clips"
-
-
-def counted_items(scoring: Scoring) -> str:
-    scores = scoring.baseline.scores
-    speakers = f" of {len(scores.speakers):,} speakers" if len(scores.speakers) > 1 else ""
-    return f"{scores.n:,} {item_words(scoring)}{speakers}"
 
 
 def adjectives(classes: Classes) -> Classes:

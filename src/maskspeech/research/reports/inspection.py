@@ -1,14 +1,13 @@
 """What `inspect` shows of a corpus and of a model."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maskspeech.model.file import Model
-from maskspeech.research.corpus.items import LABELS, PARTITIONS, Corpus, Item
-from maskspeech.research.corpus.survey import Survey
+from maskspeech.research.corpus.items import LABELS, PARTITIONS, Corpus
 from maskspeech.support.reports.tables import ReportTable, facts_table, masks_text
 
 _LAYOUTS = {
@@ -20,7 +19,6 @@ _LAYOUTS = {
     "answers": "answers in a results folder",
     "speech": "speech without labels",
 }
-_CLASSES = (*LABELS, None)
 
 
 def corpus_facts(corpus: Corpus) -> dict[str, str]:
@@ -30,28 +28,26 @@ def corpus_facts(corpus: Corpus) -> dict[str, str]:
     return facts
 
 
-def corpus_tables(corpus: Corpus, survey: Survey) -> list[ReportTable]:
-    items, seconds = corpus.items, survey.seconds
-    speakers = {item.speaker for item in items if item.speaker}
+def corpus_tables(corpus: Corpus, seconds: NDArray[np.float64], shortcuts: list[str]) -> list[ReportTable]:
+    items = corpus.items
+    speakers = len({item.speaker for item in items if item.speaker})
     lengths = f"{seconds.min():.2f} to {seconds.max():.2f} s, median {np.median(seconds):.2f} s"
     facts = corpus_facts(corpus) | {
         "Items": f"{len(items):,} in {len({item.path for item in items}):,} files",
         "Duration": f"{_clock(seconds.sum())}; an item has {lengths}",
-        "Speakers": f"{len(speakers):,}"
-        if speakers
-        else "no ids, so splits and intervals fall back to items",
+        "Speakers": f"{speakers:,}" if speakers else "no ids, so splits and intervals fall back to items",
         "References": f"for {sum(item.reference is not None for item in items):,} items",
         "Pairs": f"{len({(item.speaker, item.pair) for item in items if item.pair}):,}",
     }
-    order = [*PARTITIONS, "all"]
+    partitions, order = [item.partition or "all" for item in items], [*PARTITIONS, "all"]
     tables = [
         facts_table(corpus.name, facts),
-        _breakdown("Partition", corpus, seconds, lambda item: item.partition or "all", order.index),
+        _breakdown("Partition", corpus, seconds, partitions, order.index),
     ]
     if speakers:
-        tables.append(_breakdown("Speaker", corpus, seconds, lambda item: item.speaker or "(no id)", str))
+        tables.append(_breakdown("Speaker", corpus, seconds, [item.speaker or "(no id)" for item in items]))
     if {item.label for item in items} >= set(LABELS):
-        found = [(f"warning: {shortcut}",) for shortcut in survey.shortcuts]
+        found = [(f"warning: {shortcut}",) for shortcut in shortcuts]
         tables.append(ReportTable("Shortcuts", (), found or [("none found",)]))
     elif corpus.layout != "speech":
         tables.append(ReportTable("Shortcuts", (), [("not checked: that needs items of both classes",)]))
@@ -75,24 +71,19 @@ def _breakdown(
     name: str,
     corpus: Corpus,
     seconds: NDArray[np.float64],
-    key: Callable[[Item], str],
-    order: Callable[[str], str | int],
+    groups: Sequence[str],
+    order: Callable[[str], str | int] = str,
 ) -> ReportTable:
-    lengths: dict[str, dict[str | None, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for item, length in zip(corpus.items, seconds, strict=True):
-        lengths[key(item)][item.label].append(length)
-    classes = [label for label in _CLASSES if any(label in by_class for by_class in lengths.values())]
+    """Count the items of each group and class. `groups` has the group of each item."""
+    lengths = defaultdict(list)
+    for item, group, length in zip(corpus.items, groups, seconds, strict=True):
+        lengths[group, corpus.class_name(item.label) if item.label else None].append(length)
+    classes = [each for each in (*corpus.classes, None) if any(own == each for _, own in lengths)]
     rows = [
-        (
-            group,
-            *(f"{len(lengths[group][label]):,} ({_clock(sum(lengths[group][label]))})" for label in classes),
-        )
-        for group in sorted(lengths, key=order)
+        (group, *(f"{len(lengths[group, each]):,} ({_clock(sum(lengths[group, each]))})" for each in classes))
+        for group in sorted(set(groups), key=order)
     ]
-    header = (
-        name,
-        *((corpus.class_name(label) if label else "unlabelled").capitalize() for label in classes),
-    )
+    header = (name, *((each or "unlabelled").capitalize() for each in classes))
     return ReportTable(f"Items and duration by {name.lower()}", header, rows)
 
 

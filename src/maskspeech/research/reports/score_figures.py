@@ -1,6 +1,6 @@
 """One model's scores as figures."""
 
-from collections.abc import Container, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 from maskspeech.research.corpus.items import Classes
 from maskspeech.research.evaluation.metrics import Calibration, roc_curve
 from maskspeech.research.evaluation.predict import Predictions
-from maskspeech.research.evaluation.scores import Scores, ranking
+from maskspeech.research.evaluation.scores import Scores
 from maskspeech.research.reports.evaluation_words import adjectives, positive_noun
-from maskspeech.support.intervals import Interval
 from maskspeech.support.reports.page import (
     CLEAR_COLOUR,
     INK,
@@ -36,17 +35,16 @@ def score_pictures(scores: Scores, known: Predictions) -> list[Picture]:
     if not scores.n:
         return []
     negative, positive = adjectives(scores.classes)
-    pictures = [
-        picture(
-            partial(draw_confusion, _short_names(scores), scores.confusion),
-            "The confusion matrix. Each row shows how the items of one class were labelled.",
-        ),
-        picture(
-            partial(_histogram, _short_names(scores), known),
-            f"The model's probabilities for {negative} and {positive} items. "
-            f"An item counts as {positive} if its probability is 0.5 or more.",
-        ),
-    ]
+    # The captions have room for the classes' whole names, but the axes do not.
+    first, second = (shorten(printable(name)) for name in scores.classes)
+    scores = replace(scores, classes=(first, second))
+    caption = "The confusion matrix. Each row shows how the items of one class were labelled."
+    pictures = [picture(partial(draw_confusion, scores.classes, scores.confusion), caption)]
+    caption = (
+        f"The model's probabilities for {negative} and {positive} items. "
+        f"An item counts as {positive} if its probability is 0.5 or more."
+    )
+    pictures.append(picture(partial(_histogram, scores.classes, known), caption))
     if scores.auc is not None:
         caption = (
             "The ROC curve shows hits against false alarms as the threshold changes. The dot marks the "
@@ -58,35 +56,11 @@ def score_pictures(scores: Scores, known: Predictions) -> list[Picture]:
             "Dots on the dotted line mean that the model's probabilities can be taken at face value. "
             "A larger dot stands for more items. Both classes are given equal weight."
         )
-        pictures.append(picture(partial(_reliability, _short_names(scores), scores.calibration), caption))
+        pictures.append(picture(partial(_reliability, scores.classes, scores.calibration), caption))
     if scores.speakers:
         caption = "The share of each speaker's items called right (recall), with the hardest speaker first."
         pictures.append(picture(partial(_speakers, scores), caption, wide=True))
     return pictures
-
-
-def _short_names(scores: Scores) -> Classes:
-    negative, positive = (shorten(printable(name)) for name in scores.classes)
-    return negative, positive
-
-
-def draw_intervals(
-    names: Sequence[str],
-    shares: Sequence[float],
-    intervals: Sequence[Interval | None],
-    axes: "Axes",
-    label: str,
-    chance: float,
-    hollow: Container[str] = (),
-) -> None:
-    """Draw a dot with its interval for each name, in per cent, and a dotted line at `chance`."""
-    for row, (name, share, interval) in enumerate(zip(names, shares, intervals, strict=True)):
-        if interval:
-            axes.hlines(row, 100 * interval[0], 100 * interval[1], color=INK, linewidth=1)
-        axes.plot(100 * share, row, "o", color=MASK_COLOUR, mfc="white" if name in hollow else None)
-    axes.axvline(chance, color=INK, linestyle=":", linewidth=1)
-    axes.set_yticks(range(len(names)), names)
-    axes.set(xlabel=label, ylim=(len(names) - 0.5, -0.5))
 
 
 def draw_confusion(classes: Classes, confusion: ArrayLike, axes: "Axes") -> None:
@@ -103,9 +77,7 @@ def draw_confusion(classes: Classes, confusion: ArrayLike, axes: "Axes") -> None
 
 def _histogram(classes: Classes, known: Predictions, axes: "Axes") -> None:
     for index, label in enumerate(classes):
-        counts, edges = np.histogram(
-            known.p_mask[(known.label == index) & ~np.isnan(known.p_mask)], 20, (0, 1)
-        )
+        counts, edges = np.histogram(known.p_mask[known.label == index], 20, (0, 1))  # NaN is in no bin.
         axes.stairs(counts, edges, fill=True, alpha=0.55, color=_COLOURS[index], label=label)
     axes.axvline(0.5, color=INK, linestyle=":", linewidth=1)
     axes.locator_params(axis="y", integer=True)
@@ -114,9 +86,9 @@ def _histogram(classes: Classes, known: Predictions, axes: "Axes") -> None:
 
 
 def _roc(scores: Scores, known: Predictions, axes: "Axes") -> None:
-    negative, positive = adjectives(_short_names(scores))
+    negative, positive = adjectives(scores.classes)
     _unit_square(axes, f"False alarms among {negative} items", f"Hits among {positive} items")
-    axes.plot(*roc_curve(known.label == 1, ranking(known)), color=INK, clip_on=False)
+    axes.plot(*roc_curve(known.label == 1, known.ranking), color=INK, clip_on=False)
     axes.plot(*(row[1] / sum(row) for row in scores.confusion), "o", color=MASK_COLOUR, clip_on=False)
     axes.set_title(f"AUC {scores.auc:.3f}", fontsize=10)
 
@@ -149,7 +121,7 @@ def _speakers(scores: Scores, axes: "Axes") -> None:
         )
     axes.vlines(places, recalls[order, 0], recalls[order, 1], color="#bbbbbb", linewidth=1)
     for index, marker in enumerate("ox"):
-        label = f"recall, {_short_names(scores)[index]}"
+        label = f"recall, {scores.classes[index]}"
         axes.plot(
             places, recalls[order, index], marker, color=_COLOURS[index], ms=6 if named else 3, label=label
         )

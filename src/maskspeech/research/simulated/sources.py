@@ -1,7 +1,7 @@
 """The speech that masks are put on, and its annotations."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 def annotations(item: Item) -> dict[str, bytes]:
-    """The TextGrid and the transcripts that lie beside an item's recording, by their suffixes."""
+    """Read the TextGrid and the transcripts that lie beside an item's recording, by their suffixes."""
     grid = textgrid_beside(item.path)
     try:
         if item.start or item.end is not None:
@@ -32,7 +32,7 @@ def annotations(item: Item) -> dict[str, bytes]:
 
 
 def _cropped(path: Path, start: float, end: float | None) -> str:
-    """The interval tiers of a TextGrid between two times, counted from the first."""
+    """Cut a TextGrid's interval tiers to a span, and count their times from its start."""
     from praatio.utilities.errors import PraatioException
     from praatio.utilities.textgrid_io import getTextgridAsStr
 
@@ -50,22 +50,31 @@ def _cropped(path: Path, start: float, end: float | None) -> str:
 
 
 def pieces(item: Item) -> Iterator[Samples]:
-    """An item's audio in pieces of about a minute: memory stays small, and the noise floor local."""
-    recording = Recording(*item.source)
-    start, end = round(item.start * RATE), None if item.end is None else round(item.end * RATE)
-    held = np.zeros(0, np.float32)
-    position = 0
-    for block in recording.blocks():
-        held = np.concatenate(
-            [held, block[max(0, start - position) : None if end is None else end - position]]
-        )
-        position += len(block)
+    """Yield an item's audio by the minute, so that memory stays small and the noise floor local."""
+    recording, held = Recording(*item.source), np.zeros(0, np.float32)
+    for _, block in span_blocks(recording, [item]):
+        held = np.concatenate([held, block])
         while len(held) >= 1.5 * PIECE_SECONDS * RATE:  # so that the last piece is never a scrap
             yield held[: PIECE_SECONDS * RATE]
             held = held[PIECE_SECONDS * RATE :]
-        if end is not None and position >= end:
-            break
     if len(held):
         yield held
     for warning in recording.warnings:
         _log.warning("%s: %s", item.path, warning)
+
+
+def span_blocks(recording: Recording, items: Sequence[Item]) -> Iterator[tuple[Item, Samples]]:
+    """Decode a recording as far as its `items` reach, and yield each one's part of each block."""
+    ranges = {item: item.sample_range for item in items}
+    position = 0
+    for block in recording.blocks():
+        for item, (start, end) in ranges.items():
+            part = block[max(0, start - position) : None if end is None else end - position]
+            if len(part):
+                yield item, part.copy()
+        position += len(block)
+        ranges = {
+            item: (start, end) for item, (start, end) in ranges.items() if end is None or end > position
+        }
+        if not ranges:
+            return

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from maskspeech.model.file import check_model_path, load_model, save_model
-from maskspeech.research.arguments import PathName, checked_seed, one_or_several
-from maskspeech.research.corpus.classes import ClassNames
-from maskspeech.research.corpus.results import open_corpora
+from maskspeech.research.arguments import PathName, checked_seed
+from maskspeech.research.corpus.load import load_corpus
 from maskspeech.research.evaluation.scores import Scores
-from maskspeech.research.reports.terminal import scores_text
+from maskspeech.research.reports.score_tables import scores_text
 from maskspeech.research.rows import ModelRow, SpeakerRow, model_row, speaker_rows
 from maskspeech.research.training import train as training
 from maskspeech.research.training.recipe import load_recipe
@@ -61,7 +60,7 @@ def train(
     """
     seed, path = checked_seed(seed, 2**32), Path(output)
     recipe = load_recipe(os.fspath(system), {key: _plain(each) for key, each in (settings or {}).items()})
-    corpus = open_corpora(one_or_several(corpora), ClassNames.of(positive))
+    corpus = load_corpus(corpora, positive)
     check_model_path(path)
     checkpoint = path.with_name(f"{path.name}.checkpoint")
     options = training.TrainingOptions(seed, device, load_model(init) if init else None, checkpoint)

@@ -17,7 +17,7 @@ from maskspeech.research.experiments.composite.published import SOURCE
 from maskspeech.research.experiments.results import Cell, Column, Results, Sheet, in_percent, uar_summary
 from maskspeech.research.experiments.split import Split
 from maskspeech.research.experiments.study import Study, Trial
-from maskspeech.research.reports.sounds import THIN, class_picture
+from maskspeech.research.reports.cues import THIN, class_picture
 from maskspeech.research.training.keys import items_digest, measurement_key
 from maskspeech.research.training.recipe import load_recipe
 from maskspeech.research.training.resume import Arrays

@@ -9,9 +9,9 @@ import numpy as np
 from maskspeech.model.file import Model
 from maskspeech.research.corpus.splits import Items
 from maskspeech.research.evaluation.predict import Predictions, Unit, predict
-from maskspeech.research.evaluation.submission import SUBMISSIONS
 from maskspeech.research.experiments.split import Split
 from maskspeech.research.experiments.study import Study, Trial
+from maskspeech.research.rows import SUBMISSIONS
 from maskspeech.research.training import fusion
 from maskspeech.research.training.job import Fitted
 from maskspeech.research.training.keys import items_digest, measurement_key

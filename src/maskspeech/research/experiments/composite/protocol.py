@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from maskspeech.research.corpus.leaks import check_disjoint
-from maskspeech.research.corpus.splits import HELD_OUT_SHARE, Roles, hold_out
+from maskspeech.research.corpus.splits import HELD_OUT_SHARE, Roles, check_disjoint, hold_out
 from maskspeech.research.experiments.split import Split
 from maskspeech.research.experiments.study import Scale, Study
 from maskspeech.research.training.linear.settings import THRESHOLDS

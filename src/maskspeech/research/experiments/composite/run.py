@@ -7,12 +7,12 @@ from functools import partial
 from maskspeech.model.file import save_model
 from maskspeech.research.corpus.load import load_corpus
 from maskspeech.research.evaluation.scores import score
-from maskspeech.research.evaluation.submission import write_predictions
 from maskspeech.research.experiments.composite import protocol, published, sheets
 from maskspeech.research.experiments.composite.outcomes import CompositeOutcome, mean_fusion, outcome_of
 from maskspeech.research.experiments.results import Results, uar_summary
 from maskspeech.research.experiments.split import Split
 from maskspeech.research.experiments.study import Study, Trial
+from maskspeech.research.rows import write_predictions
 from maskspeech.research.training.fusion import Settings as FusionSettings
 from maskspeech.research.training.recipe import Recipe
 from maskspeech.support.errors import MissingExtraError

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from maskspeech.research.corpus.items import LABELS, Corpus
-from maskspeech.research.corpus.leaks import check_disjoint
-from maskspeech.research.corpus.splits import Items, Roles, hold_out, training_roles
+from maskspeech.research.corpus.splits import Items, Roles, check_disjoint, hold_out, training_roles
 from maskspeech.research.experiments.study import Scale, Study, Trial
 from maskspeech.research.training.keys import roles_digest
 from maskspeech.research.training.recipe import load_recipe

@@ -13,7 +13,7 @@ from sklearn.cluster import kmeans_plusplus
 from maskspeech.audio import Samples
 from maskspeech.model.representations import KINDS, AudioWords, Encoder, Plain, Representation
 from maskspeech.model.scorer import Parts
-from maskspeech.research.corpus.cache import FeatureCache
+from maskspeech.research.corpus.cache import cache_folder
 from maskspeech.research.training.experts.frames import ExpertFrames, sampled
 from maskspeech.research.training.frames import LabelledChunks
 from maskspeech.research.training.job import TrainingJob
@@ -81,7 +81,7 @@ class Representer:
 
     def _kept(self, name: str, settings: object, fitted: Callable[[], Representation]) -> Represented:
         key = representation_key(name, source_of(name), settings, self._settings.fitting_version, self._job)
-        path = FeatureCache().folder / "fitted" / f"{key[:32]}.npz"
+        path = cache_folder() / "fitted" / f"{key[:32]}.npz"
         if (arrays := load_arrays(path, key)) is not None:
             _log.info("%s was fitted on these chunks earlier, and comes from the cache", name)
             return _unpacked(arrays)
