@@ -28,7 +28,6 @@ from maskspeech.research.experiments.results import Results
 from maskspeech.research.experiments.split import Split
 from maskspeech.research.training.recipe import load_recipe
 from maskspeech.support.errors import MaskSpeechError
-from maskspeech.support.parallel.cluster import Origin
 
 pytestmark = pytest.mark.usefixtures("no_children")  # so a run without the cluster is one process
 
@@ -170,9 +169,12 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
     )
 
 
-def test_a_worker_refuses_another_version_another_model_or_an_unshared_folder():
-    with pytest.raises(MaskSpeechError, match=r"this run needs 99\.0"):
-        Origin(version="99.0").adopt()
+def test_a_worker_refuses_another_version(cluster, monkeypatch):
+    monkeypatch.setattr("maskspeech.support.parallel.cluster.__version__", "99.0")
+    assert "this run needs 99.0" in run("detect", "a.wav", *cluster).err
+
+
+def test_a_worker_refuses_another_model_or_an_unshared_folder():
     with pytest.raises(MaskSpeechError, match="a worker has another"):
         ModelFile(None, "another digest").load()
     with pytest.raises(MaskSpeechError, match="cannot see the output folder"):

@@ -15,8 +15,9 @@ from voices import voice, write_wav
 from maskspeech import Result, Segment, load
 from maskspeech.archive import run as archive_run
 from maskspeech.archive.detection import result_of
-from maskspeech.archive.ledger import open_ledger
-from maskspeech.archive.listing import Entry, given_paths
+from maskspeech.archive.job import settings_key
+from maskspeech.archive.listing import given_paths
+from maskspeech.archive.stored.opening import open_database
 from maskspeech.model.file import load_model, save_model
 
 ODD_NAMES = ["=1+1,.wav", "a.flac", "a.wav", 'b "x"\r\n.wav', os.fsdecode(b"caf\xe9.wav"), "deep/a.wav"]
@@ -176,10 +177,9 @@ def test_a_damaged_ledger_is_named():
 def test_a_ledger_of_format_1_opens_and_gives_its_stored_scores():
     shutil.copytree(Path(__file__).with_name("format-1"), "out")
     settings = {"model": "0" * 64, "threshold": 0.5, "maskspeech": "0.1.0"}
-    with open_ledger(Path("out"), "detect", settings) as (ledger, changed):
-        outcome = ledger.result(Entry("a.wav", "/archive/a.wav", 64044, "64044 1 1"))
-    assert not changed
-    assert result_of("a.wav", outcome) == Result(
+    with closing(open_database(Path("out"), "detect")) as ledger:
+        row = ledger.get("results", settings=settings_key(settings), path="/archive/a.wav", stamp="64044 1 1")
+    assert result_of("a.wav", row["json"]) == Result(
         "a.wav", "mask", 0.75, 2, 1.5, [], [Segment(0, 2, "mask", 0.75)]
     )
     assert len(stored(Path("out"))) == 1

@@ -230,7 +230,7 @@ def test_a_file_that_was_handed_out_can_come_back():
     detect()
     Path("out/corrected").mkdir()
     with ResultsFolder("out") as folder:
-        name, text = outgoing.handed_out(folder, folder.find("in/b.wav").number, "elan")
+        name, text = outgoing.handed_out(folder, folder.find("in/b.wav"), "elan")
         Path("out/corrected", name).write_text(text, "utf-8")
         assert (take_corrections(folder), folder.answered()) == ([], [])
         label = relabel(Path("out/corrected", name))

@@ -52,7 +52,7 @@ def test_a_folder_lists_its_latest_run_and_numbers_stay():
         number = folder.find("b.wav").number
         run("detect", "Ç.wav", "gone.wav", "b.wav", "-o", "out", "--channel", 1)
         assert [(each.name, each.channel) for each in folder.recordings()] == [("Ç.wav", 1), ("b.wav", 1)]
-        assert [each.number for each in folder.recordings(1, 5)] == [number]
+        assert [each.number for each in folder.recordings(1)] == [number]
         assert [each.name for each in folder.search("ç", 0, 5)] == ["Ç.wav"]
         assert (len(folder), folder.find("a.wav").in_latest_run) == (2, False)
         assert folder.failures() == [("gone.wav", "gone.wav does not exist")]
@@ -165,7 +165,8 @@ def test_a_ledger_of_format_1_takes_answers_and_keeps_its_rows():
     rows = stored(Path("out"))
     with ResultsFolder("out") as folder:
         (listed,) = folder.recordings()
-        assert (listed.name, listed.result.p_mask, folder.evidence(1)) == ("/archive/a.wav", 0.75, None)
+        assert (listed.name, folder.evidence(1)) == ("/archive/a.wav", None)
+        assert folder.result(1).p_mask == 0.75
         rename(folder, 1, "speaker 1", "Ann")
         answer(folder, 1, [Interval(0, 1, "clear")])
         folder.refresh()

@@ -8,7 +8,7 @@ import typer
 from typer.testing import CliRunner
 from voices import RATE, voice, write_wav
 
-from maskspeech.archive.single_table import export_features
+from maskspeech.archive.extraction import export_features
 from maskspeech.audio import read, to_chunks
 from maskspeech.cli.verbs.features import features
 from maskspeech.features import mfcc39, tables

@@ -106,8 +106,8 @@ def test_tasks_are_drawn_only_as_there_is_room():
     drawn, ended = [], []
     tasks = (drawn.append(number) or (number, partial(abs, -number)) for number in range(50))
     with ThreadPoolExecutor(3) as threads:
-        for number, future in Workers(threads.submit, lambda: 3).finished(tasks):
+        for number, result in Workers(threads.submit, lambda: 3).finished(tasks):
             assert len(drawn) - len(ended) <= 3 * TASKS_PER_SLOT
-            assert future.result() == number
+            assert result == number
             ended.append(number)
     assert sorted(ended) == list(range(50))

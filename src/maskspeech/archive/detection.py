@@ -1,38 +1,30 @@
 """Detection as a job."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from maskspeech.archive.fingerprint import Fingerprinter
-from maskspeech.archive.job import ModelFile, Outcome, Work, any_aligned, settings_key
-from maskspeech.archive.listing import Entry, Listing
-from maskspeech.archive.stored.kept import Kept
+from maskspeech.archive.job import Job, ModelFile, Outcome, Work, settings_key
+from maskspeech.archive.listing import Entry
+from maskspeech.archive.stored.database import Row
+from maskspeech.archive.stored.kept import Kept, channels_of, evidence_of
 from maskspeech.audio import Recording
-from maskspeech.detection.evidence import RecordingEvidence
 from maskspeech.detection.options import Options
 from maskspeech.detection.recordings import Reading, model_for_audio, prepare, read
-from maskspeech.detection.speakers.spans import SpeakerSpans
 from maskspeech.detection.timeline import to_result
 from maskspeech.detection.verdicts import judge
-from maskspeech.support.digests import file_digest
 from maskspeech.support.version import __version__
 from maskspeech.timelines.result import Result, Segment, Speaker
 from maskspeech.timelines.turns import Speakers
 
+COLUMNS = ("label", "p_mask", "duration", "speech_seconds")  # The summary shows these keys of an outcome.
 KEPT = "kept"
 
 
 @dataclass(frozen=True)
-class DetectionJob:
-    command: ClassVar[str] = "detect"
-    columns: ClassVar[tuple[str, ...]] = ("label", "p_mask", "duration", "speech_seconds")
-
+class DetectionJob(Job):
     model: ModelFile
     options: Options
-    settings: Mapping[str, Any]
-    reads_alignments: bool
     keeps: bool = False  # An outcome then also holds, under KEPT, all that judging it again needs.
     fingerprints: bool = False  # What is kept then also holds the sound's fingerprint.
 
@@ -40,18 +32,8 @@ class DetectionJob:
     def of(cls, model: str | None = None, **given: Any) -> Self:
         """The keywords are those of `Options.of`."""
         file = ModelFile.of(model)
-        loaded = file.load()
-        options = Options.of(loaded, **given)
-        speakers, reference = options.speakers, given.get("reference")
-        settings = {
-            "model": file.digest,
-            "classes": loaded.task.classes,
-            "reference": reference and file_digest(reference),
-            "reference_span": options.reference_spans,
-            "speakers": file_digest(speakers) if isinstance(speakers, Path) else speakers,
-            **{name: getattr(options, name) for name in ("tiers", "track", "channel", "threshold", "prior")},
-        }
-        return cls(file, options, settings, any_aligned(loaded.scorer.feature_names))
+        options = Options.of(file.load(), **given)
+        return cls(detection_settings(file, options), file.load().scorer.feature_names, file, options)
 
     def start(self) -> Work:
         model = self.model.load()
@@ -67,31 +49,27 @@ class DetectionJob:
 
         return work
 
-    def from_evidence(
-        self, entry: Entry, evidence: RecordingEvidence, channels: SpeakerSpans | None, fingerprint: bytes
-    ) -> Outcome:
+    def from_evidence(self, entry: Entry, kept: Row) -> Outcome:
         """Gives an empty outcome where the reference needs the evidence of another model."""
         model, options = self.model.load(), self._options(entry)
         if model_for_audio(model, options) is not model:
             return {}
-        reading = Reading(model, evidence, channels)
-        return self._outcome(entry, reading, options, options.turns(entry.name), fingerprint)
+        reading = Reading(model, evidence_of(kept), channels_of(kept))
+        return self._outcome(entry, reading, options, options.turns(entry.name), kept["fingerprint"])
 
-    def listing(self, entry: Entry) -> Listing:
-        options = self.options
-        if entry.row:
-            by_channel = "channels" if entry.row.speakers == "channels" else entry.row.speakers and "auto"
-            unread = replace(entry.row, reference=None, reference_spans=(), speakers=by_channel, people=())
-            options = options.with_row(self.model.load(), unread)
-        return Listing(
-            entry, options.track, options.channel, options.speakers == "channels", options.microphone
-        )
+    def reading_options(self, entry: Entry) -> Options:
+        """The recording's own track, channel and microphone. No file that its row names is read for them."""
+        if not (row := entry.row):
+            return self.options
+        speakers = "channels" if row.speakers == "channels" else row.speakers and "auto"
+        unread = replace(row, reference=None, reference_spans=(), speakers=speakers, people=())
+        return self.options.with_row(self.model.load(), unread)
 
-    def reading_key(self, entry: Entry) -> str:
+    def reading_key(self, entry: Entry, model_age: int) -> str:
         """A key that changes when the model, the track or the channel does."""
-        how = self.listing(entry)
-        read = {"track": how.track, "channel": how.channel, "each": how.speakers_by_channel}
-        return settings_key({"model": self.model.digest, "maskspeech": __version__, **read})
+        options = self.reading_options(entry)
+        how = {"track": options.track, "channel": options.channel, "each": options.speakers == "channels"}
+        return f"{settings_key({'model': self.model.digest, 'maskspeech': __version__, **how})} {model_age}"
 
     def _options(self, entry: Entry) -> Options:
         return self.options.with_row(self.model.load(), entry.row) if entry.row else self.options
@@ -105,15 +83,13 @@ class DetectionJob:
         fingerprint: bytes | None,
     ) -> Outcome:
         case = prepare(reading, options, entry.name, turns)
-        outcome = outcome_of(to_result(judge(case), None))
+        outcome = outcome_of(to_result(judge(case)))
         kept = {KEPT: Kept.of(self.model.load(), reading, case, fingerprint)} if self.keeps else {}
         return outcome | kept
 
-    def is_intact(self, outcome: Outcome) -> bool:
-        return True  # It names no file.
 
-    def tidy(self) -> None:
-        """Detection writes no files of its own."""
+def detection_settings(model: ModelFile, options: Options) -> dict[str, Any]:
+    return {"model": model.digest, "classes": model.load().task.classes, **options.settings}
 
 
 def outcome_of(result: Result) -> Outcome:

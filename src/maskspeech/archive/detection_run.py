@@ -2,98 +2,84 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from maskspeech.archive.detection import KEPT, DetectionJob, outcome_of, result_of
+from maskspeech.archive.detection import COLUMNS, KEPT, DetectionJob, outcome_of, result_of
 from maskspeech.archive.dispatch import Resources, in_order
 from maskspeech.archive.fingerprint import Fingerprint
 from maskspeech.archive.job import Outcome, attempt
-from maskspeech.archive.ledger import Ledger
-from maskspeech.archive.listing import Entry, without_repeats
-from maskspeech.archive.run import Archive, completed_as
-from maskspeech.archive.stored.kept import KeptRecordings
-from maskspeech.archive.stored.recordings import Recordings, hint_of
-from maskspeech.archive.stored.sounds import Located, Sounds
+from maskspeech.archive.listing import Entry, Listing, without_repeats
+from maskspeech.archive.run import Run
+from maskspeech.archive.stored.catalogue import LISTED, add_recording, hint_of, set_run
+from maskspeech.archive.stored.database import batches
+from maskspeech.archive.stored.kept import kept_fingerprint
+from maskspeech.archive.stored.sounds import identify
 from maskspeech.detection.others.together import judge_together
 from maskspeech.detection.timeline import to_result
-from maskspeech.support import progress
 from maskspeech.support.parallel.workers import Workers
 
-_SAVED_AT_ONCE = 100
 
-
-class DetectionArchive(Archive):
-    def __init__(self, job: DetectionJob, entries: Sequence[Entry], folder: Path, ledger: Ledger) -> None:
-        self._detection = job
-        self._kept = KeptRecordings(ledger.database, ledger.key)
-        super().__init__(job, entries, folder, ledger)
+class DetectionRun(Run):
+    command, columns = "detect", COLUMNS
+    _job: DetectionJob
 
     def _is_done(self, entry: Entry) -> bool:
-        return super()._is_done(entry) and self._kept.fingerprint(entry) is not None
+        return super()._is_done(entry) and kept_fingerprint(self._database, self._key, entry) is not None
 
-    def _work_through(self, todo: Sequence[Entry], workers: Workers, timeout: float) -> None:
-        starts = range(0, len(todo), _SAVED_AT_ONCE)
-        for start in progress.track(starts, "Judging from kept evidence", len(starts)):
-            found = {entry: attempt(self._from_kept, entry) for entry in todo[start : start + _SAVED_AT_ONCE]}
+    def _work(self, workers: Workers, timeout: float) -> None:
+        self._job = replace(self._job, keeps=True, fingerprints=True)
+        for batch in batches(self._todo(), "Judging from kept evidence"):
+            found = {entry: attempt(self._from_kept, entry) for entry in batch}
             self._take({entry: outcome for entry, outcome in found.items() if outcome})
-        super()._work_through([entry for entry in todo if entry in self._pending], workers, timeout)
+        super()._work(workers, timeout)
 
     def _from_kept(self, entry: Entry) -> Outcome:
         """Gives an empty outcome if the recording must be decoded."""
-        found = self._kept.evidence(entry, self._detection.reading_key(entry))
-        return self._detection.from_evidence(entry, *found) if found else {}
+        reading = self._job.reading_key(entry, model_age=0)
+        evidence = self._database.get("evidence", reading=reading, path=entry.place, stamp=entry.stamp)
+        return self._job.from_evidence(entry, evidence) if evidence.get("fingerprint") else {}
 
-    def _take(self, outcomes: dict[Entry, Outcome]) -> None:
-        job = self._detection
-        with self._ledger.database:
-            for entry, outcome in outcomes.items():
-                if KEPT in outcome:
-                    self._kept.put(entry, job.reading_key(entry), outcome.pop(KEPT))
-            super()._take(outcomes)
+    def _save(self, entry: Entry, outcome: Outcome) -> None:
+        kept = outcome.pop(KEPT)
+        kept.save(self._database, self._key, entry, self._job.reading_key(entry, kept.setup["age"]))
+        super()._save(entry, outcome)
 
     def _conclude(self) -> None:
         """Lists each finished recording with its sound. `ResultsFolder` then judges them in context."""
-        known, sounds = Recordings(self._ledger.database, self._folder), Sounds(self._ledger.database)
-        name = self._detection.model.name
-        finished = (each for each in self.outcomes() if each[1] and "error" not in each[1])
-        with self._ledger.database:
-            known.start_run()
-            for position, (entry, outcome) in enumerate(finished):
-                listing, hint = self._detection.listing(entry), hint_of(entry.place, known.folder)
-                fingerprint = Fingerprint.from_bytes(self._kept.fingerprint(entry) or b"")
-                sound = sounds.identify(
-                    fingerprint, Located(Path(entry.place), hint, listing.track, listing.channel)
-                )
-                known.put(
-                    self._ledger.key, position, listing, hint, sound, result_of(entry.name, outcome or {})
-                )
+        database, name = self._database, self._job.model.name
+        finished = [each for each in self._entries if each not in self._pending and each not in self.errors]
+        with database.transaction():
+            database.query(f"UPDATE recordings SET position = NULL, gain = NULL WHERE {LISTED}")
+            database.query("DELETE FROM samples")
+            for position, entry in enumerate(finished):
+                listing = self._listing(entry)
+                fingerprint = Fingerprint.from_bytes(kept_fingerprint(database, self._key, entry) or b"")
+                sound = identify(database, fingerprint, listing)
+                result = result_of(entry.name, self._outcome(entry))
+                add_recording(database, listing, self._key, position, sound, result)
             model = os.path.abspath(name) if name and Path(name).is_file() else None  # noqa: PTH100 (links stay)
-            known.end_run(self._ledger.key, os.fsencode(model) if model else None)
+            set_run(database, self._key, model)
         super()._conclude()
 
+    def _listing(self, entry: Entry) -> Listing:
+        options, hint = self._job.reading_options(entry), hint_of(entry.place, self._database.folder)
+        read = options.track, options.channel, options.speakers == "channels"
+        return Listing(entry.name, *read, entry.stamp, options.microphone, Path(entry.place), hint)
 
-def judged_together(job: DetectionJob, entries: Sequence[Entry], resources: Resources) -> list[Outcome]:
+
+def judged_together(
+    job: DetectionJob, entries: Sequence[Entry], resources: Resources
+) -> list[tuple[Entry, Outcome]]:
     """With no output folder, the evidence is held in memory until all has been read."""
-    distinct = without_repeats(entries)
-    with closing(in_order(replace(job, keeps=True), distinct, resources)) as outcomes:
-        tracked = progress.track(outcomes, "Recordings", len(distinct))
-        found = dict(zip((entry.place for entry in distinct), tracked, strict=True))
-    model, sensitivity = job.model.load(), job.options.sensitivity
-    cases = {
-        entry.place: found[entry.place][KEPT].case(model, sensitivity, job.listing(entry).microphone)
-        for entry in distinct
-        if KEPT in found[entry.place]
-    }
+    model, cases, found = job.model.load(), {}, {}
+    with closing(in_order(replace(job, keeps=True), without_repeats(entries), resources)) as outcomes:
+        for entry, outcome in outcomes:
+            found[entry.place] = outcome
+            if KEPT in outcome:
+                microphone = job.reading_options(entry).microphone
+                cases[entry.place] = outcome.pop(KEPT).case(model, job.options.sensitivity, microphone)
     for place, verdicts in zip(cases, judge_together(list(cases.values())), strict=True):
-        found[place] = outcome_of(to_result(verdicts, None))
-    return [found[entry.place] for entry in entries]
-
-
-def completed_detection(
-    job: DetectionJob, entries: Sequence[Entry], folder: Path, resources: Resources
-) -> AbstractContextManager[DetectionArchive]:
-    return completed_as(
-        DetectionArchive, replace(job, keeps=True, fingerprints=True), entries, folder, resources
-    )
+        found[place] = outcome_of(to_result(verdicts))
+    return [(entry, found[entry.place]) for entry in entries]

@@ -7,17 +7,19 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
-from maskspeech.archive.job import Outcome, Startable, Work, attempt
+from maskspeech.archive.job import Job, Outcome, Work, attempt
 from maskspeech.archive.listing import Entry, size_and_stamp
+from maskspeech.support import progress
 from maskspeech.support.errors import MaskSpeechError, UsageError
-from maskspeech.support.parallel.child import Child, CrashError, HangError
-from maskspeech.support.parallel.cluster import SAME_PATHS, Origin, cluster_workers
+from maskspeech.support.parallel.child import CrashError, HangError
+from maskspeech.support.parallel.cluster import SAME_PATHS, cluster_workers
 from maskspeech.support.parallel.workers import Workers, by_position, local_workers, own_child
 
 # Short recordings share a task, which is also the most that an interruption loses for each worker.
 _MOST_FILES_PER_TASK = 32
 _MOST_BYTES_PER_TASK = 4 << 20
 _LEAST_TASKS_PER_SLOT = 4  # Tasks shrink towards the end, so that the workers finish together.
+_TRIES = 2  # A process that dies once may have been killed from outside.
 
 
 @dataclass(frozen=True)
@@ -37,28 +39,29 @@ class Resources:
 
 
 def as_finished(
-    job: Startable, entries: Sequence[Entry], workers: Workers, timeout: float
+    job: Job, entries: Sequence[Entry], workers: Workers, timeout: float
 ) -> Iterator[dict[int, Outcome]]:
     """Gives a few outcomes at a time, by their positions in `entries`."""
-    packed, origin = pickle.dumps(job), Origin()
+    packed = pickle.dumps(job)
     tasks = (
-        (span, partial(_task, origin, packed, entries[span.start : span.stop], timeout))
+        (span, partial(_task, packed, entries[span.start : span.stop], timeout))
         for span in _spans(entries, workers)
     )
-    for span, future in workers.finished(tasks):
-        yield dict(zip(span, future.result(), strict=True))
+    for span, outcomes in workers.finished(tasks):
+        yield dict(zip(span, outcomes, strict=True))
 
 
 def in_order(
-    job: Startable, entries: Sequence[Entry], resources: Resources
-) -> Generator[Outcome, None, None]:
+    job: Job, entries: Sequence[Entry], resources: Resources
+) -> Generator[tuple[Entry, Outcome], None, None]:
     if len(entries) == 1 and resources.scheduler is None:
         # There is no batch to protect, and another process would double the wait for a short clip.
-        yield attempt(job.start(), entries[0])
+        yield entries[0], attempt(job.start(), entries[0])
         return
     with resources.workers() as workers:
         batches = as_finished(job, entries, workers, resources.timeout)
-        yield from by_position(numbered for batch in batches for numbered in batch.items())
+        outcomes = by_position(numbered for batch in batches for numbered in batch.items())
+        yield from zip(entries, progress.track(outcomes, "Recordings", len(entries)), strict=True)
 
 
 def _spans(entries: Sequence[Entry], workers: Workers) -> Iterator[range]:
@@ -75,52 +78,45 @@ def _spans(entries: Sequence[Entry], workers: Workers) -> Iterator[range]:
         start = stop
 
 
-def _task(origin: Origin, job: bytes, entries: Sequence[Entry], timeout: float) -> list[Outcome]:
+def _task(job: bytes, entries: Sequence[Entry], timeout: float) -> list[Outcome]:
     """Runs in a worker's thread. The job stays pickled, so that only the child imports what it needs."""
-    child = own_child()
-    _prepare(child, origin, job)
-    return [_outcome(child, origin, job, entry, timeout) for entry in entries]
+    _prepare(job)
+    return [_outcome(job, entry, timeout) for entry in entries]
 
 
-def _prepare(child: Child, origin: Origin, job: bytes) -> None:
+def _prepare(job: bytes) -> None:
     """Starts the job before any recording is read, so that none is blamed for a slow or failed start."""
-    try:
-        child.call(_start_in_child, origin, job)
-    except CrashError:
+    for _ in range(_TRIES):
         try:
-            child.call(_start_in_child, origin, job)
+            return own_child().call(_start_in_child, job)
         except CrashError as error:
-            raise MaskSpeechError(f"a worker on {socket.gethostname()} cannot start: {error}") from error
+            cause = str(error)
+    raise MaskSpeechError(f"a worker on {socket.gethostname()} cannot start: {cause}")
 
 
-def _outcome(child: Child, origin: Origin, job: bytes, entry: Entry, timeout: float) -> Outcome:
-    for _ in range(2):  # A process that dies once may have been killed from outside.
+def _outcome(job: bytes, entry: Entry, timeout: float) -> Outcome:
+    for _ in range(_TRIES):
         try:
-            return child.call(_attempt_in_child, origin, job, entry, patience=timeout)
+            return own_child().call(_attempt_in_child, job, entry, patience=timeout)
         except HangError as error:
-            _prepare(child, origin, job)
+            _prepare(job)
             return {"error": f"{entry.name} hung: {error}; --timeout sets that limit"}
         except CrashError as error:
             cause = str(error)
-            _prepare(child, origin, job)
+            _prepare(job)
     return {"error": f"{entry.name} crashed the decoder, or used up the memory: {cause}"}
 
 
-def _start_in_child(origin: Origin, job: bytes) -> None:
-    _work(origin, job)
+def _start_in_child(job: bytes) -> None:
+    _started(job)
 
 
-def _attempt_in_child(origin: Origin, job: bytes, entry: Entry) -> Outcome:
-    outcome = attempt(_work(origin, job), entry)
+def _attempt_in_child(job: bytes, entry: Entry) -> Outcome:
+    outcome = attempt(_started(job), entry)
     if "error" in outcome and entry.stamp and not size_and_stamp(entry.name)[1]:
         host = socket.gethostname()
         return {"error": f"{entry.name} has gone, or the worker on {host} cannot see it; {SAME_PATHS}"}
     return outcome
-
-
-def _work(origin: Origin, job: bytes) -> Work:
-    origin.adopt()
-    return _started(job)
 
 
 @lru_cache(maxsize=2)  # Two runs may share a cluster.

@@ -1,16 +1,19 @@
-"""Feature extraction as a job: a table for each recording."""
+"""The features of many recordings: a table for each, as a job, or all in one table."""
 
 import hashlib
+import logging
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Self
 
-from maskspeech.archive.job import ModelFile, Outcome, Work, any_aligned, settings_key
-from maskspeech.archive.listing import Entry, size_and_stamp
+from maskspeech.archive.dispatch import Resources
+from maskspeech.archive.job import Job, ModelFile, Outcome, Work, settings_key
+from maskspeech.archive.listing import Entry, list_entries, size_and_stamp, without_repeats
+from maskspeech.archive.run import Run
 from maskspeech.archive.stored.schema import LEDGER
 from maskspeech.audio import Recording
 from maskspeech.features.export import frames_of
@@ -24,16 +27,14 @@ from maskspeech.support.storage import SCRATCH_PATTERN, remove_scratch, whole_fi
 
 _MOST_NAME_CHARACTERS = 48  # At four bytes each, they leave room for the digest in a name of 255.
 
+_log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
-class ExtractionJob:
-    command: ClassVar[str] = "features"
-    columns: ClassVar[tuple[str, ...]] = ("table", "rows")
-
+class ExtractionJob(Job):
     name: str
-    version: int
-    model: ModelFile | None
     suffix: str
+    model: ModelFile | None
     folder: Path
 
     @classmethod
@@ -46,40 +47,31 @@ class ExtractionJob:
         if table_format == "parquet":
             require_extra("analysis", "pyarrow")
         suffix = ".TextGrid" if table_format == "textgrid" else f".{table_format}"
-        return cls(name, features.version, file, suffix, folder.absolute())
+        settings = {
+            "features": name,
+            "version": features.version,
+            "model": file and file.digest,
+            "format": suffix,
+        }
+        return cls(settings, [name], name, suffix, file, folder.absolute())
 
     @property
-    def settings(self) -> Mapping[str, Any]:
-        model = self.model and self.model.digest
-        return {"features": self.name, "version": self.version, "model": model, "format": self.suffix}
-
-    @property
-    def reads_alignments(self) -> bool:
-        return any_aligned([self.name])
+    def tables(self) -> Path:
+        """Other settings get another folder, so a mistyped command overwrites nothing."""
+        return Path(f"{_plain(self.name)}-{settings_key(self.settings)[:8]}")
 
     def start(self) -> Work:
         if not (self.folder / LEDGER).exists():
             raise MaskSpeechError(f"a worker cannot see the output folder {self.folder}; {SAME_PATHS}")
         features = chosen_features(self.name, self.model)
-        if features.version != self.version:
+        if features.version != self.settings["version"]:
             raise MaskSpeechError(f"a worker computes another version of {self.name} than this machine does")
         return partial(self._write_table, features)
-
-    def is_intact(self, outcome: Outcome) -> bool:
-        return size_and_stamp(self.folder / outcome["table"])[0] == outcome["bytes"]
-
-    def tidy(self) -> None:
-        remove_scratch((self.folder / self._tables).glob(f"*/{SCRATCH_PATTERN}"))
-
-    @property
-    def _tables(self) -> Path:
-        """Other settings get another folder, so a mistyped command overwrites nothing."""
-        return Path(f"{_plain(self.name)}-{settings_key(self.settings)[:8]}")
 
     def _write_table(self, features: FeatureSet, entry: Entry) -> Outcome:
         # The digest tells apart names that differ only in their folder, case or odd characters.
         digest = hashlib.sha256(os.fsencode(entry.place)).hexdigest()[:16]
-        table = self._tables / digest[:2] / f"{_plain(Path(entry.name).name)}-{digest}{self.suffix}"
+        table = self.tables / digest[:2] / f"{_plain(Path(entry.name).name)}-{digest}{self.suffix}"
         recording, rows = Recording(entry.name), 0
 
         def counted() -> Iterator[FeatureRows]:
@@ -95,6 +87,54 @@ class ExtractionJob:
             table_writer(features, table)(scratch, features, counted())
             size = scratch.stat().st_size
         return {"table": table.as_posix(), "rows": rows, "bytes": size, "warnings": recording.warnings}
+
+
+class ExtractionRun(Run):
+    command, columns = "features", ("table", "rows")
+    _job: ExtractionJob
+
+    def _is_done(self, entry: Entry) -> bool:
+        outcome = self._outcome(entry)
+        return bool(outcome) and size_and_stamp(self._folder / outcome["table"])[0] == outcome["bytes"]
+
+    def _complete(self, resources: Resources) -> None:
+        try:
+            super()._complete(resources)
+        finally:  # A worker that was killed leaves half a table.
+            remove_scratch((self._folder / self._job.tables).glob(f"*/{SCRATCH_PATTERN}"))
+
+
+def export_features(paths: Iterable[str], features: FeatureSet, output: Path) -> list[str]:
+    """Write the features of files and folders in the format that the suffix of `output` names.
+
+    An input that fails is logged and passed over; the result names those. If all fail, nothing is written.
+    """
+    write = table_writer(features, output)
+    entries = without_repeats(list_entries(paths))
+    failed: list[str] = []
+
+    def table() -> Iterator[FeatureRows]:
+        empty = True
+        for entry in progress.track(entries, f"Computing {features.name}", len(entries)):
+            name, seconds = entry.name, 0
+            try:
+                if entry.error:
+                    raise AudioError(entry.error)
+                recording = Recording(name)
+                for frames in frames_of(recording, features):
+                    empty, seconds = False, frames.chunk[-1] + 1
+                    yield frames
+                for warning in recording.warnings:
+                    _log.warning("%s: %s", name, warning)
+            except AudioError as error:
+                _log.error("%s%s", error, f"; only its first {seconds} s were written" if seconds else "")
+                failed.append(name)
+        if empty:
+            raise MaskSpeechError(f"no recording could be read, so {output} was not written")
+
+    with whole_file(output) as scratch:
+        write(scratch, features, table())
+    return failed
 
 
 def chosen_features(name: str, model: ModelFile | None) -> FeatureSet:

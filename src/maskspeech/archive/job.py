@@ -1,9 +1,10 @@
 """What is done to each recording, in a form that can travel to a worker."""
 
-from collections.abc import Callable, Iterable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, Self
 
 from maskspeech.archive.listing import Entry
 from maskspeech.model.file import Model, load_model, model_path
@@ -15,30 +16,14 @@ Outcome = dict[str, Any]  # It holds JSON values, and a failure has only "error"
 Work = Callable[[Entry], Outcome]
 
 
-class Startable(Protocol):
+@dataclass(frozen=True)
+class Job(ABC):
+    settings: Mapping[str, Any]  # The model and the options as JSON. Work is done again when they change.
+    feature_names: Sequence[str]  # It computes these feature sets.
+
+    @abstractmethod
     def start(self) -> Work:
-        """Load what the work needs. A process does this once."""
-
-
-class ArchiveJob(Startable, Protocol):
-    """Work whose outcomes are kept in a ledger."""
-
-    command: ClassVar[str]
-    columns: ClassVar[tuple[str, ...]]  # The summary shows these keys of an outcome.
-
-    @property
-    def settings(self) -> Mapping[str, Any]:
-        """The model and the options as JSON values. The work is done again when any of them changes."""
-
-    @property
-    def reads_alignments(self) -> bool:
-        """Whether an outcome also rests on the TextGrid beside the recording."""
-
-    def is_intact(self, outcome: Outcome) -> bool:
-        """Whether the files that an earlier outcome names are still there."""
-
-    def tidy(self) -> None:
-        """Remove what interrupted work left behind."""
+        """Loads what the work needs. A process does this once."""
 
 
 def attempt(work: Work, entry: Entry) -> Outcome:
@@ -53,10 +38,6 @@ def attempt(work: Work, entry: Entry) -> Outcome:
         raise
     except Exception as error:  # A decoder's unexpected error must not stop the other recordings.
         return {"error": f"{entry.name} failed: unexpected {type(error).__name__}: {error}"}
-
-
-def any_aligned(feature_names: Iterable[str]) -> bool:
-    return any(name.partition(":")[0] == "textgrid" for name in feature_names)
 
 
 def settings_key(settings: Mapping[str, Any]) -> str:

@@ -32,13 +32,20 @@ class Entry:
 
 @dataclass(frozen=True)
 class Listing:
-    """How a recording was named and read."""
+    """How a recording was named and read, and where it is."""
 
-    entry: Entry
-    track: int | None = None
-    channel: int | None = None
-    speakers_by_channel: bool = False
-    microphone: str | None = None
+    name: str
+    track: int | None
+    channel: int | None
+    speakers_by_channel: bool
+    stamp: str
+    microphone: str | None
+    path: Path
+    hint: str  # This is its path from the results folder.
+
+    def to_json(self) -> list[object]:
+        """The ledger keeps these first fields in one column."""
+        return [self.name, self.track, self.channel, self.speakers_by_channel, self.stamp]
 
 
 def given_paths(paths: Sequence[str] | None, list_file: str | None) -> list[str]:

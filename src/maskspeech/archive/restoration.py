@@ -5,17 +5,22 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
-from maskspeech.archive.detection import DetectionJob, result_of
-from maskspeech.archive.job import Outcome, Work, settings_key
+from maskspeech.archive.detection import detection_settings
+from maskspeech.archive.job import Job, ModelFile, Outcome, Work, settings_key
 from maskspeech.archive.listing import Entry, list_entries, without_repeats
 from maskspeech.audio import Recording
 from maskspeech.audio.original import video_suffix
-from maskspeech.restoration.output import FileOutput, check_not_input, check_output, keys_in
+from maskspeech.detection.recordings import detect
+from maskspeech.model.file import Model
+from maskspeech.restoration.output import Output, check_not_input, check_output, keys_in
 from maskspeech.restoration.restorer import Restorer
+from maskspeech.simulation.curves import Curve
 from maskspeech.support import progress
 from maskspeech.support.errors import UsageError
 from maskspeech.support.suffixes import AUDIO_SUFFIXES
@@ -31,30 +36,37 @@ class RestorationEntry(Entry):
 
 
 @dataclass(frozen=True)
-class RestorationJob:
-    detection: DetectionJob
+class RestorationJob(Job):
+    model: ModelFile
     restorer: Restorer
     overwrite: bool
 
+    @classmethod
+    def of(cls, loss: Curve | None, /, model: str | None, overwrite: bool, **given: Any) -> Self:
+        """The other keywords are those of `Restorer.for_model`."""
+        file = ModelFile.of(model)
+        restorer = Restorer.for_model(file.load(), loss, **given)
+        curve = loss and np.array([loss.hz, loss.db], float).tolist()
+        settings = detection_settings(file, restorer.options) | {"mask": curve, "whole": restorer.whole}
+        return cls(settings, file.load().scorer.feature_names, file, restorer, overwrite)
+
     def start(self) -> Work:
-        detect = self.detection.start()
+        return partial(self._restore, self.model.load())
 
-        def work(entry: Entry) -> Outcome:
-            assert isinstance(entry, RestorationEntry)
-            output = FileOutput(
-                Path(entry.output), self.overwrite, self._key(entry) if entry.in_folder else ""
-            )
-            if output.path.is_dir() or (output.path.exists() and not self.overwrite):
-                if output.key in keys_in(output.path):
-                    return {"output": entry.output, "skipped": True}
-                return {
-                    "error": f"{entry.output} exists already, and was not made from {entry.name} with these "
-                    "options; give another folder, or --overwrite to replace it"
-                }
-            found = result_of(entry.name, detect(entry))
-            return self.restorer.restore(entry.name, found, output).to_dict()
-
-        return work
+    def _restore(self, model: Model, entry: Entry) -> Outcome:
+        assert isinstance(entry, RestorationEntry)
+        output = Output(
+            str(Path(entry.output)), None, self.overwrite, self._key(entry) if entry.in_folder else ""
+        )
+        if output.path.is_dir() or (output.path.exists() and not self.overwrite):
+            if output.key in keys_in(output.path):
+                return {"output": entry.output, "skipped": True}
+            return {
+                "error": f"{entry.output} exists already, and was not made from {entry.name} with these "
+                "options; give another folder, or --overwrite to replace it"
+            }
+        found = detect(model, entry.name, self.restorer.options)
+        return self.restorer.restore(entry.name, found, output).to_dict()
 
     def _key(self, entry: Entry) -> str:
         """Changes when the input's bytes or an option does, but not when files are moved."""
@@ -66,10 +78,7 @@ class RestorationJob:
             while block := file.read(_READ_BYTES):
                 content.update(block)
                 advance(len(block))
-        loss = self.restorer.loss
-        curve = loss and np.array([loss.hz, loss.db], float).tolist()
-        own = {"input": content.hexdigest(), "mask": curve, "whole": self.restorer.whole}
-        return settings_key({**self.detection.settings, **own})
+        return settings_key({**self.settings, "input": content.hexdigest()})
 
 
 def entries_with_outputs(

@@ -1,73 +1,90 @@
 """A job on an archive: do what the output folder does not hold yet, and sum it all up there."""
 
 import logging
-import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import ClassVar, Self
 
 from maskspeech.archive.dispatch import Resources, as_finished
-from maskspeech.archive.job import ArchiveJob, Outcome
-from maskspeech.archive.ledger import Ledger, open_ledger
+from maskspeech.archive.job import Job, Outcome, settings_key
 from maskspeech.archive.listing import Entry, size_and_stamp, without_repeats
+from maskspeech.archive.stored.database import Database
+from maskspeech.archive.stored.opening import open_database
 from maskspeech.archive.stored.schema import ANSWERS, LEDGER
 from maskspeech.archive.summary import RESULTS, SUMMARY, WORKBOOK, write_summary
 from maskspeech.support import progress
 from maskspeech.support.errors import MaskSpeechError, UsageError
 from maskspeech.support.parallel.workers import Workers
-from maskspeech.support.storage import leftovers, remove_scratch
+from maskspeech.support.storage import check_writable, leftovers, locked, remove_scratch
 from maskspeech.support.version import __version__
 
 _FILE_COST_BYTES = 50_000  # Opening a recording takes about as long as judging this much audio.
 _LEAST_SECONDS_BETWEEN_SUMMARIES = 30.0
 _SUMMARIES_SHARE_OF_TIME = 0.02  # A long table is written less often, so that it takes no more.
 
-SomeJob = TypeVar("SomeJob", bound=ArchiveJob)
-SomeArchive = TypeVar("SomeArchive", bound="Archive")
-
 _log = logging.getLogger(__name__)
 
 
-class Archive:
-    """Failures are not stored, so a rerun tries them again, and none displaces an earlier result."""
+class Run:
+    """The ledger keeps each result under its settings, so a later run can return to earlier ones.
 
-    def __init__(self, job: ArchiveJob, entries: Sequence[Entry], folder: Path, ledger: Ledger) -> None:
-        self._job, self._entries, self._folder, self._ledger = job, entries, folder, ledger
+    Failures are not stored, so a rerun tries them again, and none displaces an earlier result.
+    """
+
+    command: ClassVar[str]
+    columns: ClassVar[tuple[str, ...]]  # The summary shows these keys of an outcome.
+
+    def __init__(self, job: Job, entries: Sequence[Entry], folder: Path, database: Database) -> None:
+        settings = {**job.settings, "maskspeech": __version__}
+        self._job, self._entries, self._folder = job, entries, folder
+        self._database, self._key = database, settings_key(settings)
         self.errors: dict[Entry, str] = {}
-        with ledger.reading():
+        if self._key not in (known := database.values("SELECT key FROM settings")):
+            database.put("settings", key=self._key, command=self.command, json=settings)
+            if known:
+                _log.warning(
+                    "%s was made with another model, other settings or another maskspeech, so the work is "
+                    "done again; the earlier results stay in its ledger",
+                    folder,
+                )
+        with database.reading():
             checked = progress.track(entries, "Checking earlier results", len(entries))
             self._pending = {entry for entry in checked if not self._is_done(entry)}
 
-    def outcomes(self) -> Iterator[tuple[Entry, Outcome | None]]:
-        """They come in the order of the listing. A recording that is still to do has None."""
-        for entry in self._entries:
-            if entry in self.errors:
-                yield entry, {"error": self.errors[entry]}
-            else:
-                yield entry, None if entry in self._pending else self._ledger.result(entry)
+    @classmethod
+    @contextmanager
+    def completed(
+        cls, job: Job, entries: Sequence[Entry], folder: Path, resources: Resources
+    ) -> Iterator[Self]:
+        """Every recording has an outcome when the block begins, and the folder is locked until it ends."""
+        _check_folder(folder)
+        reads_alignments = any(name.partition(":")[0] == "textgrid" for name in job.feature_names)
+        entries = without_repeats(map(_with_alignment, entries) if reads_alignments else entries)
+        with only_run(folder), closing(open_database(folder, cls.command)) as database:
+            run = cls(job, entries, folder, database)
+            for name in (SUMMARY, WORKBOOK, RESULTS):
+                remove_scratch(leftovers(folder / name))  # A run that was killed leaves them.
+            run._complete(resources)
+            yield run
 
-    def complete(self, workers: Workers, timeout: float) -> None:
-        todo = [entry for entry in self._entries if entry in self._pending]
-        try:
-            self._work_through(todo, workers, timeout)
-        except BaseException:
-            # The first error is the one to report.
-            with suppress(MaskSpeechError, sqlite3.Error):
-                self._conclude()
-            raise
-        self._conclude()
-        counts = len(todo) - len(self.errors), len(self._entries) - len(todo), len(self.errors)
+    def _complete(self, resources: Resources) -> None:
+        todo = len(self._pending)
+        with resources.workers() as workers:
+            try:
+                self._work(workers, resources.timeout)
+            except BaseException:
+                with suppress(MaskSpeechError):  # The first error is the one to report.
+                    self._conclude()
+                raise
+            self._conclude()
+        counts = todo - len(self.errors), len(self._entries) - todo, len(self.errors)
         _log.info("%d done, %d finished earlier, %d failed. See %s", *counts, self._folder / SUMMARY)
 
-    def _is_done(self, entry: Entry) -> bool:
-        outcome = self._ledger.result(entry) if entry.stamp else None
-        return outcome is not None and self._job.is_intact(outcome)
-
-    def _work_through(self, todo: Sequence[Entry], workers: Workers, timeout: float) -> None:
+    def _work(self, workers: Workers, timeout: float) -> None:
+        todo = self._todo()
         total, done, started = sum(map(_cost, todo)), 0, time.monotonic()
         due = started + _LEAST_SECONDS_BETWEEN_SUMMARIES
         with progress.task("Recordings", total) as advance:
@@ -83,52 +100,45 @@ class Archive:
                     pause = (time.monotonic() - now) / _SUMMARIES_SHARE_OF_TIME
                     due = now + max(pause, _LEAST_SECONDS_BETWEEN_SUMMARIES)
 
-    def _take(self, outcomes: dict[Entry, Outcome]) -> None:
-        self._ledger.record((entry, found) for entry, found in outcomes.items() if "error" not in found)
-        for entry, outcome in outcomes.items():
-            self._pending.remove(entry)
-            if "error" in outcome:
-                self.errors[entry] = outcome["error"]
-                _log.error("%s", outcome["error"])
+    def _take(self, outcomes: Mapping[Entry, Outcome]) -> None:
+        with self._database.transaction():
+            for entry, outcome in outcomes.items():
+                if "error" in outcome:
+                    self.errors[entry] = outcome["error"]
+                    _log.error("%s", outcome["error"])
+                else:
+                    self._save(entry, outcome)
+        self._pending.difference_update(outcomes)
+
+    def _save(self, entry: Entry, outcome: Outcome) -> None:
+        self._database.put("results", settings=self._key, path=entry.place, stamp=entry.stamp, json=outcome)
+
+    def _outcome(self, entry: Entry) -> Outcome:
+        """It is empty unless the file, as it is now, has a result or has failed."""
+        if entry in self.errors:
+            return {"error": self.errors[entry]}
+        row = self._database.get("results", settings=self._key, path=entry.place, stamp=entry.stamp)
+        return row["json"] if row and entry.stamp else {}
+
+    def _is_done(self, entry: Entry) -> bool:
+        return bool(self._outcome(entry))
+
+    def _todo(self) -> list[Entry]:
+        return [entry for entry in self._entries if entry in self._pending]
 
     def _conclude(self) -> None:
         self._summarise()
 
     def _summarise(self) -> None:
-        with self._ledger.reading():
-            write_summary(self._folder, self._job.columns, self.outcomes())
-
-
-@contextmanager
-def completed_as(
-    kind: Callable[[SomeJob, Sequence[Entry], Path, Ledger], SomeArchive],
-    job: SomeJob,
-    entries: Sequence[Entry],
-    folder: Path,
-    resources: Resources,
-) -> Iterator[SomeArchive]:
-    """Every recording has an outcome when the block begins, and the folder is this run's until it ends."""
-    _check_folder(folder)
-    entries = without_repeats(map(_with_alignment, entries) if job.reads_alignments else entries)
-    with open_ledger(folder, job.command, {**job.settings, "maskspeech": __version__}) as (ledger, changed):
-        if changed:
-            _log.warning(
-                "%s was made with another model, other settings or another maskspeech, so the work is done "
-                "again; the earlier results stay in its ledger",
-                folder,
+        with self._database.reading():
+            outcomes = (
+                (each, {} if each in self._pending else self._outcome(each)) for each in self._entries
             )
-        archive = kind(job, entries, folder, ledger)
-        for name in (SUMMARY, WORKBOOK, RESULTS):
-            remove_scratch(leftovers(folder / name))  # A run that was killed leaves them.
-        try:
-            with resources.workers() as workers:
-                archive.complete(workers, resources.timeout)
-        finally:
-            job.tidy()
-        yield archive
+            write_summary(self._folder, self.columns, outcomes)
 
 
-completed_archive = partial(completed_as, Archive)
+def only_run(folder: Path) -> AbstractContextManager[None]:
+    return locked(folder / ".lock", folder)
 
 
 def _check_folder(folder: Path) -> None:
@@ -137,9 +147,11 @@ def _check_folder(folder: Path) -> None:
     for name in (SUMMARY, RESULTS):
         if (folder / name).exists() and not any((folder / each).exists() for each in (LEDGER, ANSWERS)):
             raise UsageError(f"{folder / name} has no ledger beside it, so it is not replaced; move it away")
+    check_writable(folder / LEDGER)
 
 
 def _with_alignment(entry: Entry) -> Entry:
+    """The outcome then also rests on the TextGrid beside the recording."""
     from maskspeech.features.phones.alignment import textgrid_beside
 
     beside = textgrid_beside(Path(entry.name)) if entry.stamp else None

@@ -19,10 +19,8 @@ RESULTS = "results.jsonl"
 _log = logging.getLogger(__name__)
 
 
-def write_summary(
-    folder: Path, columns: Sequence[str], outcomes: Iterable[tuple[Entry, Outcome | None]]
-) -> None:
-    """A recording that has no outcome yet is `pending` in the table, and has no line."""
+def write_summary(folder: Path, columns: Sequence[str], outcomes: Iterable[tuple[Entry, Outcome]]) -> None:
+    """A recording whose outcome is still empty is `pending` in the table, and has no line."""
     header = ["file", "status", *columns, "warnings", "error"]
     with (
         _workbook(folder / WORKBOOK, header) as add_to_workbook,
@@ -33,7 +31,7 @@ def write_summary(
     ):
         table_file.write(csv_line(header, "\r\n"))
         for entry, outcome in outcomes:
-            cells = _cells(entry.name, columns, outcome or {})
+            cells = _cells(entry.name, columns, outcome)
             table_file.write(csv_line(cells, "\r\n"))
             add_to_workbook(cells)
             if outcome:

@@ -9,7 +9,7 @@ from praatio import textgrid
 from voices import voice, write_wav
 
 import maskspeech
-from maskspeech.archive.single_table import export_features
+from maskspeech.archive.extraction import export_features
 from maskspeech.audio import read
 from maskspeech.features.phones.alignment import read_alignment
 from maskspeech.features.phones.decoder import decode_frames

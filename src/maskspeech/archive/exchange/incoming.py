@@ -6,14 +6,15 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 
 from maskspeech.archive.answering import answer, rename
 from maskspeech.archive.exchange.matching import Matcher, keys_of, name_key
 from maskspeech.archive.exchange.outgoing import digest_of, intervals_of
-from maskspeech.archive.results_folder import ListedRecording, ResultsFolder
-from maskspeech.archive.stored.register import Version
+from maskspeech.archive.results_folder import ResultsFolder
+from maskspeech.archive.stored.catalogue import ListedRecording
+from maskspeech.archive.stored.versions import Version, intervals_from, intervals_json
 from maskspeech.audio.files import AUDIO_SUFFIXES
 from maskspeech.support.errors import CorpusError, UsageError
 from maskspeech.support.problems import first_few
@@ -48,15 +49,15 @@ def take_corrections(folder: ResultsFolder) -> list[str]:
 
     It logs and returns why any file is refused. Such a file is tried again each time.
     """
-    with folder.transaction():
-        seen, written = folder.register.seen(), folder.register.files()
+    written = {row["name"]: row["sound"] for row in folder.database.query("SELECT * FROM files")}
+    digests = {name: digest_of(folder.path / name) for name in _file_names(folder.path, written)}
+    changed = [name for name in digests if not folder.database.get("seen", name=name, digest=digests[name])]
+    if not changed:
+        return []
     matcher, problems = Matcher(folder), []
     notes: dict[str, list[str]] = {_TOOK: [], _DOUBTFUL: [], _WAITING: [], _NOT_READ: []}
-    for name in _file_names(folder.path, written):
-        digest = digest_of(folder.path / name)
-        if seen.get(name) == digest:
-            continue
-        file = _File(folder, matcher, name, digest, written[name].sound if name in written else None)
+    for name in changed:
+        file = _File(folder, matcher, name, digests[name], written.get(name))
         try:
             file.take()
         except (CorpusError, UsageError) as error:
@@ -95,8 +96,7 @@ class _File:
 
     @property
     def is_as_written(self) -> bool:
-        with self.folder.transaction():
-            return self.folder.register.has_digest(self.name, self.digest)
+        return bool(self.folder.database.get("digests", name=self.name, digest=self.digest))
 
     def take(self) -> None:
         """A fault anywhere in the file is raised before any answer is saved."""
@@ -112,8 +112,7 @@ class _File:
             parts = []  # It is a transcript that somebody keeps among our files.
         for part in parts:
             self._save(*part)
-        with self.folder.transaction():
-            self.folder.register.set_seen(self.name, self.digest)
+        self.folder.database.put("seen", name=self.name, digest=self.digest)
 
     def _read(self) -> list[tuple[ListedRecording, list[Interval], str]]:
         """Gives each recording in the file, with its labels and the mark of the version that they were."""
@@ -124,8 +123,7 @@ class _File:
         if not self.name.lower().endswith(files.SUFFIXES):
             raise _NotTakenError(_NOT_READ)
         file = files.read_label_file(self.path, self.folder.classes)
-        with self.folder.transaction():
-            version = self.folder.register.version(file.document.revision)
+        version = Version.with_mark(self.folder.database, file.document.revision)
         if sound := version.sound if version else self.written_for:
             if not (found := self.folder.with_sound(sound)):
                 raise _NotTakenError(_WAITING)
@@ -154,17 +152,16 @@ class _File:
 
     def _found(self, recording: ListedRecording, read: list[Interval], mark: str) -> list[Interval]:
         """Gives the labels and names that a person has certainly put into the file."""
-        if read and read[-1].start > (duration := recording.result.duration) + _OVERHANG_SECONDS:
+        if read and read[-1].start > recording.duration + _OVERHANG_SECONDS:
             raise CorpusError(
                 f"{self.path} has a label at {read[-1].start:g} s, "
-                f"but {recording.name} lasts only {duration:g} s"
+                f"but {recording.name} lasts only {recording.duration:g} s"
             )
         if self.is_as_written:
             return []
-        with self.folder.transaction():
-            if version := self.folder.register.version(mark):
-                return corrections(read, [version.intervals])
-            origins = [] if mark else self._origins(recording, read)
+        if version := Version.with_mark(self.folder.database, mark):
+            return corrections(read, [version.intervals])
+        origins = [] if mark else self._origins(recording, read)
         found = corrections(read, origins)
         # If the file's probabilities fit only one version, all its corrections have been found.
         is_known = len(origins) == 1 and any(each.p_mask is not None for each in read)
@@ -175,7 +172,7 @@ class _File:
 
     def _origins(self, recording: ListedRecording, read: Sequence[Interval]) -> list[Sequence[Interval]]:
         """Gives every version that a file with no mark can have been made from, and never picks one."""
-        versions = self.folder.register.versions(recording.sound, recording.hint)
+        versions = Version.all_of(self.folder.database, recording.sound, recording.hint)
         own = [each.intervals for each in versions if each.sound == recording.sound]
         present = intervals_of(self.folder.timeline(recording.number))
         if any(each.p_mask is not None for each in read):
@@ -185,7 +182,7 @@ class _File:
                 raise _NotTakenError(_WAITING)
             return origins
         # An export covers the whole recording, so a file that does not was typed or cut down by a person.
-        if total_seconds(read) < recording.result.duration - _OVERHANG_SECONDS:
+        if total_seconds(read) < recording.duration - _OVERHANG_SECONDS:
             return [*own, present]
         # A whole timeline from elsewhere may be the model's, from a run that this folder knows nothing of.
         is_ours = self.written_for or any(not each.marked for each in versions)
@@ -195,14 +192,16 @@ class _File:
         self, recording: ListedRecording, read: list[Interval], mark: str, found: list[Interval]
     ) -> None:
         folder, in_place = self.folder, self.written_for == recording.sound
-        key = self.name, mark or recording.sound, None if mark else recording.hint
-        with folder.transaction():
-            added, removed = changes_since(folder.register.taken(*key), found, read, takes_back=in_place)
+        # A file with no mark is known only by its recording's name, so what it gave to an earlier sound at
+        # the same place counts too, and is not given again.
+        origin, hint = (mark, None) if mark else (recording.sound, recording.hint)
+        lookup = partial(folder.database.get, "taken", name=self.name)
+        taken = intervals_from((lookup(origin=origin) or lookup(hint=hint)).get("json", []))
+        added, removed = changes_since(taken, found, read, takes_back=in_place)
         renamed = self._rename(recording.number, added)
         answers = self._answers(recording, added, removed, in_place)
         answer(folder, recording.number, answers, self.name)
-        with folder.transaction():
-            folder.register.set_taken(*key, found)
+        folder.database.put("taken", name=self.name, origin=origin, hint=hint, json=intervals_json(found))
         if answers or renamed:
             self.notes.add(_TOOK)
 

@@ -3,32 +3,37 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from maskspeech.archive.listing import shared_ending
-from maskspeech.archive.results_folder import ListedRecording, ResultsFolder
+from maskspeech.archive.stored.catalogue import LATEST_FIRST, Catalogue, ListedRecording
 from maskspeech.support.errors import CorpusError
 from maskspeech.support.problems import first_few
 from maskspeech.support.tables.text import folded, printable
 
 
 class Matcher:
-    def __init__(self, folder: ResultsFolder) -> None:
+    def __init__(self, folder: Catalogue) -> None:
         self._folder = folder
+        self._by_given_name: dict[str, ListedRecording] = {}
+        self._by_name = defaultdict(list)
+        for each in folder.select(f"TRUE {LATEST_FIRST}"):
+            # Our own table names each recording as it was given to `detect`.
+            self._by_given_name.setdefault(printable(each.name), each)
+            for key in keys_of(each.hint):
+                self._by_name[key].append(each)
 
     def recording(self, file: Path, spellings: Sequence[str]) -> ListedRecording:
         """The recording at one of these paths, or else the one whose path ends most like them."""
         for spelling in spellings:
             if "\0" not in spelling and (found := self._folder.find(file.parent / spelling)):
                 return found
-            if number := self._by_given_name.get(spelling):
-                return self._folder.recording(number)
+            if found := self._by_given_name.get(spelling):
+                return found
         for path in _readings(spellings):
             keys = name_key(path.name), name_key(path.name, numbered=True)
-            alike = map(self._folder.recording, next(filter(None, map(self._by_name.get, keys)), []))
             ranked = defaultdict(list)
-            for each in alike:
+            for each in next(filter(None, map(self._by_name.get, keys)), []):
                 is_exact = printable(each.path.name) == printable(path.name)
                 shared = shared_ending(path.parent, each.path.parent)
                 ranked[each.path.exists(), shared, is_exact].append(each)
@@ -42,24 +47,6 @@ class Matcher:
                 )
         name = PurePosixPath(spellings[-1]).name
         raise CorpusError(f"{file}: {self._folder.path} has no recording named {name!r}")
-
-    @cached_property
-    def _names(self) -> list[tuple[int, str, str]]:
-        with self._folder.transaction():
-            return self._folder.known.names()
-
-    @cached_property
-    def _by_given_name(self) -> dict[str, int]:
-        """Our own table names each recording as it was given to `detect`."""
-        return {printable(name): number for number, name, _ in reversed(self._names)}
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[int]]:
-        numbers = defaultdict(list)
-        for number, _, hint in self._names:
-            for key in keys_of(hint):
-                numbers[key].append(number)
-        return numbers
 
 
 def keys_of(hint: str) -> set[str]:

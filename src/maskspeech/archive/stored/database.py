@@ -1,74 +1,100 @@
-"""Opening the databases of a results folder, and their errors in plain words."""
+"""Queries on the two SQLite files of a results folder, with their errors in plain words."""
 
+import json
+import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
-from maskspeech.archive.stored import schema
-from maskspeech.archive.stored.migration import create_or_migrate
-from maskspeech.archive.stored.schema import ANSWERS, LEDGER
+from maskspeech.archive.stored.schema import ANSWERS, JSON_COLUMNS, LEDGER, PATH_COLUMNS
+from maskspeech.support import progress
 from maskspeech.support.errors import MaskSpeechError
 
-_PATIENCE_SECONDS = 60  # Somebody's query may hold a file for a while.
+T = TypeVar("T")
+Row = dict[str, Any]
+_Conversions = Mapping[str, Callable[[Any], Any]]
+
+_BATCH = 100
+_TO_STORED: _Conversions = dict.fromkeys(PATH_COLUMNS, os.fsencode) | dict.fromkeys(JSON_COLUMNS, json.dumps)
+_TO_PYTHON: _Conversions = dict.fromkeys(PATH_COLUMNS, os.fsdecode) | dict.fromkeys(JSON_COLUMNS, json.loads)
 
 
-def open_databases(folder: Path, with_answers: bool = True) -> sqlite3.Connection:
-    """Both files are in the newest format once this returns, so no other code knows of older ones."""
-    with ExitStack() as on_error, named_errors(folder / LEDGER):
-        connection = sqlite3.connect(folder / LEDGER, _PATIENCE_SECONDS, check_same_thread=False)
-        database = on_error.enter_context(closing(connection))
-        _format(database, "main", folder / LEDGER)
-        with named_errors(folder / ANSWERS):
-            # The bytes are cast, since a folder's name need not be valid Unicode.
-            place = bytes(folder.absolute() / ANSWERS) if with_answers else b":memory:"
-            database.execute("ATTACH CAST(? AS TEXT) AS answers", (place,))
-            _format(database, "answers", folder / ANSWERS)
+class Database:
+    """Threads may share it. A value that is named as a column of paths or of JSON is converted both ways."""
 
-        def formats() -> tuple[int, int]:
-            return _format(database, "main", folder / LEDGER), _format(database, "answers", folder / ANSWERS)
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self.connection, self.folder = connection, folder.resolve()
+        self._ledger, self._lock, self._in_transaction = folder / LEDGER, threading.RLock(), False
 
-        if formats() != (schema.LEDGER_FORMAT, schema.ANSWERS_FORMAT):
-            database.execute("BEGIN IMMEDIATE")  # Another process may be about to do the same.
-            create_or_migrate(database, folder.resolve(), *formats())
-        on_error.pop_all()
-        return database
+    def close(self) -> None:
+        with self._lock:
+            self.connection.close()
 
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Transactions nest, and the outermost commits. A query outside any is one by itself."""
+        with self._lock:
+            if self._in_transaction:
+                yield
+                return
+            self._in_transaction = True
+            try:
+                with named_errors(self._ledger), self.connection:
+                    yield
+            finally:
+                self._in_transaction = False
 
-def stored_command(folder: Path) -> str | None:
-    """The command whose results the folder holds. Asking changes nothing in it."""
-    if not (folder / LEDGER).is_file():
-        return None
-    with (
-        named_errors(folder / LEDGER),
-        closing(sqlite3.connect(folder / LEDGER, _PATIENCE_SECONDS)) as database,
-    ):
-        rows = (
-            database.execute("SELECT command FROM settings")
-            if _format(database, "main", folder / LEDGER)
-            else ()
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Locks the file once for many look-ups, which counts on a network disk."""
+        with self.transaction():
+            self.query("BEGIN")
+            yield
+
+    def query(self, sql: str, /, **given: object) -> list[Row]:
+        with self.transaction():
+            cursor = self.connection.execute(sql, _converted(given, _TO_STORED))
+            names = [each[0] for each in cursor.description or ()]
+            return [_converted(dict(zip(names, row, strict=True)), _TO_PYTHON) for row in cursor]
+
+    def values(self, sql: str, /, **given: object) -> list[Any]:
+        """Gives the values of a query that selects one column, or one row."""
+        return [value for row in self.query(sql, **given) for value in row.values()]
+
+    def get(self, table: str, /, **key: object) -> Row:
+        """Gives a row that has these values, or an empty one."""
+        return next(
+            iter(self.query(f"SELECT * FROM {table} WHERE {_equal(key, ' AND ')} LIMIT 1", **key)), {}
         )
-        return next((command for (command,) in rows), None)
 
+    def put(self, table: str, /, **row: object) -> None:
+        """Adds a row, in place of any that has the same key."""
+        self.query(f"REPLACE INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})", **row)
 
-def _format(database: sqlite3.Connection, name: str, path: Path) -> int:
-    """Gives 0 for a file that is still empty."""
-    kind, ours, newest = {
-        "main": ("ledger", schema.LEDGER_ID, schema.LEDGER_FORMAT),
-        "answers": ("file of answers", schema.ANSWERS_ID, schema.ANSWERS_FORMAT),
-    }[name]
-    application, version, changes = (
-        database.execute(f"PRAGMA {name}.{each}").fetchone()[0]
-        for each in ("application_id", "user_version", "schema_version")
-    )
-    if (application or version or changes) and application != ours:
-        raise MaskSpeechError(f"{path} is not a maskspeech {kind}; give another folder")
-    if version > newest:
-        raise MaskSpeechError(
-            f"{path} has the newer archive format {version}, and this version reads up to {newest}; "
-            "upgrade maskspeech"
+    def update(self, table: str, key: Row, /, **changes: object) -> None:
+        self.query(
+            f"UPDATE {table} SET {_equal(changes, ', ')} WHERE {_equal(key, ' AND ')}", **key, **changes
         )
-    return int(version)
+
+
+def batches(items: Sequence[T], description: str) -> Iterator[Sequence[T]]:
+    """Cuts long work into parts that are each worth a transaction, and shows its progress."""
+    parts = [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
+    return progress.track(parts, description, len(parts))
+
+
+def _equal(names: Iterable[str], separator: str) -> str:
+    return separator.join(f"{name} = :{name}" for name in names)
+
+
+def _converted(row: Row, conversions: _Conversions) -> Row:
+    for name in row.keys() & conversions.keys():
+        if row[name] is not None:
+            row[name] = conversions[name](row[name])
+    return row
 
 
 @contextmanager

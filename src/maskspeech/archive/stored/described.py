@@ -4,20 +4,16 @@
 is replaced by a fingerprint as soon as `detect` meets the recording.
 """
 
-import json
-import os
-import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
-from pathlib import Path, PurePath
-from typing import Any
+from pathlib import PurePath
 
 import numpy as np
 
 from maskspeech.archive.fingerprint import Fingerprint
-from maskspeech.archive.listing import shared_ending, size_and_stamp
+from maskspeech.archive.listing import Listing, shared_ending, size_and_stamp
+from maskspeech.archive.stored.database import Database, Row
 from maskspeech.audio import Recording
 from maskspeech.detection.evidence import RecordingEvidence
 from maskspeech.detection.options import Options
@@ -32,47 +28,36 @@ _MOST_DB_APART, _MOST_SUMS_APART = 0.2, 0.03
 _ANSWERED, _EXPORTED = "sound IN (SELECT sound FROM steps)", "sound IN (SELECT sound FROM versions)"
 
 
-@dataclass(frozen=True)
-class Located:
-    """Where a sound was found just now."""
-
-    path: Path
-    hint: str
-    track: int | None
-    channel: int | None
-
-
-def described_sounds(
-    database: sqlite3.Connection, fingerprint: Fingerprint, found: Located, is_new: bool
-) -> list[str]:
+def described_sounds(database: Database, fingerprint: Fingerprint, found: Listing, is_new: bool) -> list[str]:
     """The keys of those that this recording is. There are several if the old folder had copies of it.
 
     A sound that the folder has met before was then compared with all, so only its place is tried again.
     """
 
     def fitting(condition: str) -> Iterator[str]:
-        rows = database.execute(
-            "SELECT sound, hint, description FROM sounds WHERE level IS NULL "
-            f"AND coalesce(abs(seconds - ?2) < 0.1, 1) AND (hint = ?1 OR ?3) AND ({condition})",
-            (os.fsencode(found.hint), fingerprint.seconds, is_new),
+        rows = database.query(
+            "SELECT * FROM sounds WHERE level IS NULL AND coalesce(abs(seconds - :seconds) < 0.1, 1) "
+            f"AND (hint = :hint OR {is_new}) AND ({condition})",
+            hint=found.hint,
+            seconds=fingerprint.seconds,
         )
-        described = [(sound, os.fsdecode(hint), json.loads(text)) for sound, hint, text in rows]
-        described.sort(key=lambda each: -shared_ending(PurePath(each[2]["path"]), found.path))
+        rows.sort(key=lambda row: -shared_ending(PurePath(row["description"]["path"]), found.path))
         is_first = True
-        for sound, hint, old in described:
+        for row in rows:
             # A name alone cannot show that two recordings are copies.
-            if (old["heard"] or is_first) and fits(old, hint, fingerprint, found):
+            if (row["description"]["heard"] or is_first) and fits(row, fingerprint, found):
                 is_first = False
-                yield sound
+                yield row["sound"]
 
     # Few have answers, but all may have label files, so those are searched only if nothing else fits.
-    return list(fitting(f"{_ANSWERED} OR hint = ?1 AND {_EXPORTED}")) or list(islice(fitting(_EXPORTED), 1))
+    likely = f"{_ANSWERED} OR hint = :hint AND {_EXPORTED}"
+    return list(fitting(likely)) or list(islice(fitting(_EXPORTED), 1))
 
 
-def fits(old: dict[str, Any], old_hint: str, fingerprint: Fingerprint, found: Located) -> bool:
+def fits(sound: Row, fingerprint: Fingerprint, found: Listing) -> bool:
+    old, stamp = sound["description"], size_and_stamp(found.path)[1]
     is_read_alike = (old["track"], old["channel"]) == (found.track, found.channel)
-    stamp = size_and_stamp(found.path)[1]
-    if is_read_alike and old_hint == found.hint and old["stamp"] == stamp.split()[:2]:
+    if is_read_alike and sound["hint"] == found.hint and old["stamp"] == stamp.split()[:2]:
         return True
     if old["seconds"] is not None and abs(old["seconds"] - fingerprint.seconds) > 0.1:
         return False
@@ -86,7 +71,7 @@ def fits(old: dict[str, Any], old_hint: str, fingerprint: Fingerprint, found: Lo
 
 
 @lru_cache(maxsize=2)
-def _evidence(found: Located, _stamp: str, by_channel: bool) -> RecordingEvidence:
+def _evidence(found: Listing, _stamp: str, by_channel: bool) -> RecordingEvidence:
     """The stamp keeps the cache from giving what a file held before it was replaced."""
     model = load_model()
     options = Options.of(model, speakers="channels" if by_channel else "auto")

@@ -16,11 +16,12 @@ import numpy as np
 
 from maskspeech.archive.detection import result_of
 from maskspeech.archive.job import ModelFile
-from maskspeech.archive.listing import Entry, Listing, size_and_stamp
+from maskspeech.archive.listing import Listing, size_and_stamp
 from maskspeech.archive.stored import schema
-from maskspeech.archive.stored.kept import packed, spans_json, unpacked
-from maskspeech.archive.stored.recordings import Recordings, hint_of
-from maskspeech.archive.stored.register import Register, Version, Written, loaded_intervals
+from maskspeech.archive.stored.catalogue import add_recording, hint_of, set_run
+from maskspeech.archive.stored.database import Database, Row
+from maskspeech.archive.stored.kept import Kept, evidence_of, packed, spans_json
+from maskspeech.archive.stored.versions import Version, intervals_from
 from maskspeech.detection.answers import ONLY_SPEAKER, with_speakers
 from maskspeech.detection.evidence import with_unknown_floor
 from maskspeech.detection.speakers.spans import from_turns
@@ -35,128 +36,125 @@ _SPEECH_COLUMN, _LEVEL_COLUMN, _SCORER_COLUMNS = 0, 5, slice(-85, None)
 _BUNDLED_MODEL = "38e52176d354bf3e077d00ef375b23ba1d0cbfa07dafe6930e1b33df4f112580"
 _MOST_SECONDS_DESCRIBED = 40
 
-Rows = list[tuple[Any, ...]]
 
-
-def create_or_migrate(database: sqlite3.Connection, folder: Path, ledger: int, answers: int) -> None:
+def create_or_migrate(database: Database, ledger: int, answers: int) -> None:
     """`ledger` and `answers` are the formats of the two files, or 0 for a new one."""
     steps = _removed(database, "answers.steps") if answers == 1 else []
     if answers < schema.ANSWERS_FORMAT:
         _create(database, schema.ANSWERS_TABLES)
     if ledger < schema.LEDGER_FORMAT:
-        _migrate_ledger(database, folder, ledger)
-    for number, path, *rest in steps:
-        sound, _ = _sound_at(database, folder, path)
-        database.execute("INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?)", (number, sound, *rest))
-    if has_register := answers < schema.ANSWERS_FORMAT and (folder / _REGISTER).is_file():
-        with closing(sqlite3.connect(folder / _REGISTER)) as old:
-            _migrate_register(database, folder, old)
-    database.commit()
-    if has_register:
-        (folder / _REGISTER).unlink()
+        _migrate_ledger(database, ledger)
+    for step in steps:
+        sound, _ = _sound_at(database, step.pop("path"))
+        database.put("steps", sound=sound, **step)
+    register = database.folder / _REGISTER
+    if answers < schema.ANSWERS_FORMAT and register.is_file():
+        with closing(sqlite3.connect(register)) as old:
+            _migrate_register(database, old)
+        database.connection.commit()
+        register.unlink()
 
 
-def _create(database: sqlite3.Connection, tables: str) -> None:
+def _create(database: Database, tables: str) -> None:
     for statement in tables.split(";"):  # `executescript` would end the transaction.
-        database.execute(statement)
+        database.query(statement)
 
 
-def _removed(database: sqlite3.Connection, table: str) -> Rows:
-    rows = database.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall()
-    database.execute(f"DROP TABLE {table}")
+def _removed(database: Database, table: str) -> list[Row]:
+    rows = database.query(f"SELECT * FROM {table} ORDER BY rowid")
+    database.query(f"DROP TABLE {table}")
     return rows
 
 
-def _migrate_ledger(database: sqlite3.Connection, folder: Path, version: int) -> None:
+def _migrate_ledger(database: Database, version: int) -> None:
     """Format 1 lists no run, and nor does a first run that was killed. The latest settings then make one."""
-    runs: Rows = []
-    listed: Rows = []
+    runs: list[Row] = []
+    listed: list[Row] = []
     if version == 2:
         runs, listed, _ = (_removed(database, table) for table in ("run", "recordings", "samples"))
-        database.execute("ALTER TABLE evidence ADD COLUMN fingerprint BLOB")
+        database.query("ALTER TABLE evidence ADD COLUMN fingerprint BLOB")
     _create(database, schema.LEDGER_TABLES)
-    results = database.execute(
-        "SELECT path, key, s.json, stamp, r.json FROM results AS r JOIN settings AS s ON settings = key "
-        "WHERE command = 'detect' ORDER BY r.rowid"
-    ).fetchall()
+    results = database.query(
+        "SELECT results.* FROM results JOIN settings ON settings = key "
+        "WHERE command = 'detect' ORDER BY results.rowid"
+    )
     if not results:
         return
-    key, model = runs[0][:2] if runs else (results[-1][1], None)
-    latest = {row[0]: row[1:] for row in sorted(results, key=lambda row: row[1] == key)}
-    in_run = [] if runs else sorted(path for path, row in latest.items() if row[0] == key)
-    positions = {path: position for position, path in enumerate(in_run)}
-    rows = {path: (position, *rest) for _, path, position, *rest in listed}
-    recordings, hints = Recordings(database, folder), set()
-    for path in dict.fromkeys([*rows, *in_run, *latest]):
-        (own_key, settings, stamp, outcome), place = latest[path], os.fsdecode(path)
-        read = [json.loads(settings).get(each) for each in ("track", "channel", "speakers")]
-        unlisted = json.dumps([place, *read[:2], read[2] == "channels", stamp])
-        position, microphone, _, _, text, outcome = rows.get(
-            path, (positions.get(path), None, 0, 0, unlisted, outcome)
-        )
-        name, track, channel, by_channel, stamp = json.loads(text)
-        listing = Listing(Entry(name, place, 0, stamp), track, channel, by_channel, microphone)
-        hint = _hint(place, stamp, folder)
-        hint = hint_of(place, folder) if hint in hints else hint
-        hints.add(hint)
-        heard = _heard(database, own_key, path, json.loads(settings)["model"])
-        result = result_of(name, json.loads(outcome))
-        result = result if result.speakers else _with_one_speaker(database, own_key, path, result)
-        sound = _describe(database, listing, hint, result.duration, heard)
-        recordings.put(own_key, position, listing, hint, sound, result)
-    recordings.end_run(key, model)
+    key, model = (runs[0]["settings"], runs[0]["model"]) if runs else (results[-1]["settings"], None)
+    latest = {row["path"]: row for row in sorted(results, key=lambda row: row["settings"] == key)}
+    if not runs:
+        in_run = sorted(path for path, row in latest.items() if row["settings"] == key)
+        listed = [{"path": path, "position": position} for position, path in enumerate(in_run)]
+    for row in listed:
+        _migrate_recording(database, latest.pop(row["path"]) | row)
+    for row in latest.values():
+        _migrate_recording(database, row)
+    set_run(database, key, model)
     _migrate_evidence(database)
 
 
-def _migrate_evidence(database: sqlite3.Connection) -> None:
+def _migrate_recording(database: Database, row: Row) -> None:
+    """`row` is its latest result, with whatever the run's list said of it."""
+    key, place = row["settings"], row["path"]
+    settings = database.get("settings", key=key)["json"]
+    by_channel = settings.get("speakers") == "channels"
+    unlisted = place, settings.get("track"), settings.get("channel"), by_channel, row["stamp"]
+    name, track, channel, by_channel, stamp = row.get("listing", unlisted)
+    hint = _hint(database, place, stamp)
+    listing = Listing(name, track, channel, by_channel, stamp, row.get("microphone"), Path(place), hint)
+    heard = _heard(database, key, place, settings["model"])
+    result = result_of(name, row["json"])
+    result = result if result.speakers else _with_one_speaker(database, key, place, result)
+    sound = _describe(database, listing, result.duration, heard)
+    add_recording(database, listing, key, row.get("position"), sound, result)
+
+
+def _migrate_evidence(database: Database) -> None:
     """The present bundled model has the old one's network, so it can judge the old evidence again."""
-    database.execute(
-        "UPDATE settings SET json = json_set(json, '$.model', ?) WHERE json_extract(json, '$.model') = ? "
+    database.query(
+        "UPDATE settings SET json = json_set(json, '$.model', :new) "
+        "WHERE json_extract(json, '$.model') = :old "
         "AND key IN (SELECT settings FROM run WHERE model IS NULL)",
-        (ModelFile.of(None).digest, _BUNDLED_MODEL),
+        new=ModelFile.of(None).digest,
+        old=_BUNDLED_MODEL,
     )
-    database.execute("UPDATE setups SET json = json_set(json, '$.warnings', json_array())")
-    for row, text, packed_rows in database.execute("SELECT rowid, json, rows FROM evidence").fetchall():
-        facts = json.loads(text)
-        widened = with_unknown_floor(unpacked(packed_rows, facts["seconds"]), facts["has_voices"])
-        database.execute("UPDATE evidence SET rows = ? WHERE rowid = ?", (packed(widened), row))
-    for row, text in database.execute("SELECT rowid, json FROM reference_speech").fetchall():
-        facts = json.loads(text)
-        if facts["voice"]:
-            facts["voice"][FLOORS_DB.start : FLOORS_DB.start] = [0] * (FLOORS_DB.stop - FLOORS_DB.start)
-        database.execute("UPDATE reference_speech SET json = ? WHERE rowid = ?", (json.dumps(facts), row))
+    database.query("UPDATE setups SET json = json_set(json, '$.warnings', json_array())")
+    for row in database.query("SELECT * FROM evidence"):
+        old = evidence_of(row)
+        database.put("evidence", **row | {"rows": packed(with_unknown_floor(old.rows, old.has_voices))})
+    for row in database.query("SELECT * FROM reference_speech"):
+        if voice := row["json"]["voice"]:
+            voice[FLOORS_DB.start : FLOORS_DB.start] = [0] * (FLOORS_DB.stop - FLOORS_DB.start)
+            database.put("reference_speech", **row)
 
 
-def _with_one_speaker(database: sqlite3.Connection, key: str, path: bytes, result: Result) -> Result:
+def _with_one_speaker(database: Database, key: str, place: str, result: Result) -> Result:
     """Format 1 did not tell speakers apart."""
     turns = [Interval(s.start, s.end, speaker=ONLY_SPEAKER) for s in result.segments if s.p_mask is not None]
     spans = from_turns(turns, math.ceil(result.duration))
-    setup = json.dumps({"spans": spans_json(spans), "people": []})
-    database.execute("INSERT OR IGNORE INTO setups VALUES (?, ?, '', '', '', NULL, ?)", (key, path, setup))
+    query = "INSERT OR IGNORE INTO setups VALUES (:key, :place, '', '', '', NULL, :json)"
+    database.query(query, key=key, place=place, json={"spans": spans_json(spans), "people": []})
     return with_speakers(result, spans)
 
 
-def _hint(place: str, stamp: str, folder: Path) -> str:
+def _hint(database: Database, place: str, stamp: str) -> str:
     """The project may have moved, so the file is sought beside the results by the longest end of its path."""
-    parts = Path(place).parts
+    folder, parts = database.folder, Path(place).parts
     for start in range(1, len(parts)):
         for near in (folder.parent, folder, folder.parent.parent):
             candidate = near.joinpath(*parts[start:])
             if size_and_stamp(candidate)[1].split()[:1] == stamp.split()[:1]:
-                return hint_of(str(candidate), folder)
+                is_taken = database.get("recordings", hint=hint_of(candidate, folder))
+                return hint_of(place if is_taken else candidate, folder)
     return hint_of(place, folder)
 
 
-def _heard(database: sqlite3.Connection, key: str, path: bytes, model: str) -> list[Any]:
+def _heard(database: Database, key: str, place: str, model: str) -> list[Any]:
     """Some seconds of speech, with their level and, if the bundled model made them, the scorer's sums."""
-    query = (
-        "SELECT evidence.json, rows FROM setups JOIN evidence USING (reading, path, stamp) "
-        "WHERE settings = ? AND path = ?"
-    )
-    found = database.execute(query, (key, path)).fetchone()
-    if not (found and (facts := json.loads(found[0]))["has_voices"]):
+    kept = Kept.load(database, key, place)
+    if not (kept and kept.evidence["json"]["has_voices"]):
         return []
-    rows = np.frombuffer(found[1], "<f4").reshape(facts["seconds"], -1).astype(float)
+    rows = evidence_of(kept.evidence).rows.astype(float)
     spoken = np.flatnonzero(rows[:, _SPEECH_COLUMN] > 0.1)
     return [
         (
@@ -168,46 +166,44 @@ def _heard(database: sqlite3.Connection, key: str, path: bytes, model: str) -> l
     ]
 
 
-def _describe(
-    database: sqlite3.Connection, listing: Listing, hint: str, seconds: float | None, heard: list[Any]
-) -> str:
-    entry, sound = listing.entry, json_digest(listing.entry.place)[:16]
+def _describe(database: Database, listing: Listing, seconds: float | None, heard: list[Any]) -> str:
+    sound = json_digest(str(listing.path))[:16]
     description = {
-        "path": entry.place,
-        "stamp": entry.stamp.split()[:2],
+        "path": str(listing.path),
+        "stamp": listing.stamp.split()[:2],
         "seconds": seconds,
         "track": listing.track,
         "channel": listing.channel,
         "by_channel": listing.speakers_by_channel,
         "heard": heard,
     }
-    database.execute(
-        "INSERT OR IGNORE INTO sounds (sound, hint, seconds, description) VALUES (?, ?, ?, ?)",
-        (sound, os.fsencode(hint), seconds, json.dumps(description)),
-    )
+    if not database.get("sounds", sound=sound):
+        database.put("sounds", sound=sound, hint=listing.hint, seconds=seconds, description=description)
     return sound
 
 
-def _sound_at(database: sqlite3.Connection, folder: Path, path: bytes) -> tuple[str, str]:
+def _sound_at(database: Database, path: str | bytes) -> tuple[str, str]:
     """Gives its key and its hint. If the ledger was lost, only the name is known of it."""
-    if row := database.execute("SELECT sound, hint FROM recordings WHERE path = ?", (path,)).fetchone():
-        return row[0], os.fsdecode(row[1])
-    place = os.fsdecode(path)
-    hint = hint_of(place, folder)
-    return _describe(database, Listing(Entry(place, place)), hint, None, []), hint
+    if row := database.get("recordings", path=path):
+        return row["sound"], row["hint"]
+    place = Path(os.fsdecode(path))
+    listing = Listing(place.name, None, None, False, "", None, place, hint_of(place, database.folder))
+    return _describe(database, listing, None, []), listing.hint
 
 
-def _migrate_register(database: sqlite3.Connection, folder: Path, old: sqlite3.Connection) -> None:
-    register = Register(database)
+def _migrate_register(database: Database, old: sqlite3.Connection) -> None:
     for path, text in old.execute("SELECT * FROM versions"):
-        register.add_version(Version(*_sound_at(database, folder, path), False, loaded_intervals(text)))
+        Version(*_sound_at(database, path), False, intervals_from(json.loads(text))).save(database)
     for name, path, _ in old.execute("SELECT * FROM files"):
-        register.set_file(os.fsdecode(name), Written(*_sound_at(database, folder, path)))
+        sound, hint = _sound_at(database, path)
+        database.put("files", name=name, sound=sound, hint=hint, content="")
     for name, path, text in old.execute("SELECT * FROM taken"):
-        register.set_taken(os.fsdecode(name), *_sound_at(database, folder, path), loaded_intervals(text))
-    database.executemany("INSERT INTO digests VALUES (?, ?)", old.execute("SELECT * FROM digests"))
+        sound, hint = _sound_at(database, path)
+        database.put("taken", name=name, origin=sound, hint=hint, json=json.loads(text))
+    for name, digest in old.execute("SELECT * FROM digests"):
+        database.put("digests", name=name, digest=digest)
     for name, stamp in old.execute("SELECT * FROM seen"):
-        file = folder / os.fsdecode(name)
+        file = database.folder / os.fsdecode(name)
         if size_and_stamp(file)[1].split()[:2] == stamp.split()[:2]:
             with suppress(OSError):
-                register.set_seen(os.fsdecode(name), file_digest(file))
+                database.put("seen", name=name, digest=file_digest(file))

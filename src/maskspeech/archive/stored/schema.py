@@ -4,7 +4,11 @@ LEDGER, ANSWERS = "ledger.sqlite", "answers.sqlite"
 LEDGER_FORMAT, ANSWERS_FORMAT = 3, 2
 LEDGER_ID, ANSWERS_ID = int.from_bytes(b"MSKS"), int.from_bytes(b"MSKA")
 
-# A `path` is absolute, and a `hint` is the same path seen from the results folder.
+# These hold bytes, since a file's name need not be valid Unicode. A `path` or `place` is absolute, a `hint`
+# is the same path seen from the results folder, and a `name` is a label file's path within that folder.
+PATH_COLUMNS = ("path", "place", "hint", "name", "model")
+JSON_COLUMNS = ("json", "listing", "description")
+
 LEDGER_TABLES = f"""
 PRAGMA main.application_id = {LEDGER_ID};
 PRAGMA main.user_version = {LEDGER_FORMAT};
@@ -26,7 +30,7 @@ CREATE TABLE IF NOT EXISTS setups (
     json TEXT NOT NULL,
     PRIMARY KEY (settings, path)
 );
--- The latest run, and every recording that any run has judged (recordings.py).
+-- The latest run, and every recording that any run has judged (catalogue.py).
 CREATE TABLE run (settings TEXT NOT NULL, model BLOB, count INTEGER NOT NULL, revision INTEGER NOT NULL);
 CREATE TABLE recordings (
     number INTEGER PRIMARY KEY, hint BLOB NOT NULL UNIQUE, path BLOB NOT NULL UNIQUE, sound TEXT NOT NULL,
@@ -64,14 +68,16 @@ CREATE TABLE answers.steps (
 );
 CREATE INDEX answers.steps_by_sound ON steps (sound);
 CREATE INDEX answers.steps_to_undo ON steps (undone, revision);
--- What label files held when they left, and what has been taken from them (register.py).
+-- What label files held when they left, and what has been taken from them (versions.py and exchange/).
 CREATE TABLE answers.versions (
     mark TEXT PRIMARY KEY, sound TEXT NOT NULL, hint BLOB NOT NULL, marked INTEGER NOT NULL,
     json TEXT NOT NULL
 );
 CREATE INDEX answers.versions_by_sound ON versions (sound);
 CREATE INDEX answers.versions_by_hint ON versions (hint);
+-- A file's `content` changes with what it should hold, and is empty until that is on the disk.
 CREATE TABLE answers.files (name BLOB PRIMARY KEY, sound TEXT NOT NULL, hint BLOB NOT NULL, content TEXT);
+-- These two have every digest that was written under a name, and the one that was last read or written.
 CREATE TABLE answers.digests (name BLOB NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (name, digest));
 CREATE TABLE answers.seen (name BLOB PRIMARY KEY, digest TEXT NOT NULL);
 CREATE TABLE answers.taken (

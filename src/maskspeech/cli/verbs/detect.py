@@ -10,7 +10,6 @@ import typer
 from maskspeech.audio import Recording
 from maskspeech.cli import options, timeline
 from maskspeech.cli.outcomes import print_outcomes
-from maskspeech.support import progress
 from maskspeech.support.errors import UsageError, require_extra
 from maskspeech.support.storage import check_writable
 from maskspeech.timelines.formats import FORMATS, Format, format_for
@@ -120,20 +119,19 @@ def detect(
     if output is None and (same_microphone or recordings is not None):
         from maskspeech.archive.detection_run import judged_together
 
-        found = judged_together(job, entries, resources)
-        failed = print_outcomes(zip(entries, found, strict=True), render, name, chosen.header)
+        failed = print_outcomes(judged_together(job, entries, resources), render, name, chosen.header)
     elif output is None:
         with closing(in_order(job, entries, resources)) as outcomes:
-            tracked = progress.track(outcomes, "Recordings", len(entries))
-            failed = print_outcomes(zip(entries, tracked, strict=True), render, name, chosen.header)
+            failed = print_outcomes(outcomes, render, name, chosen.header)
     else:
         from maskspeech.archive.answering import warn_of_unused_answers
-        from maskspeech.archive.detection_run import completed_detection
-        from maskspeech.archive.exchange.run import exchange, with_answers
+        from maskspeech.archive.detection_run import DetectionRun
+        from maskspeech.archive.exchange import exchange
+        from maskspeech.archive.exchange.outgoing import with_answers
         from maskspeech.archive.results_folder import ResultsFolder
 
-        with completed_detection(job, entries, output, resources) as archive, ResultsFolder(output) as folder:
-            failed, refused = len(archive.errors), exchange(folder, name)
+        with DetectionRun.completed(job, entries, output, resources) as run, ResultsFolder(output) as folder:
+            failed, refused = len(run.errors), exchange(folder, name)
             warn_of_unused_answers(folder)
             if printable and (output_format or plot):
                 chosen = with_answers(folder, name, chosen)
@@ -141,7 +139,7 @@ def detect(
     if plot and latest:
         from maskspeech.detection.plot import plot_timeline
 
-        how = job.listing(entries[0])
+        how = job.reading_options(entries[0])
         plot_timeline(latest, Recording(entries[0].name, how.track, how.channel), threshold, plot, classes)
     if failed < len(entries) and name == "text":
         timeline.note_limits(job.model.load().manifest)

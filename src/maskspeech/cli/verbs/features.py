@@ -56,18 +56,16 @@ def features(
     For an archive: `maskspeech features recordings/ --features compare130 -o frames/`
     """
     from maskspeech.archive.dispatch import Resources
-    from maskspeech.archive.extraction import ExtractionJob, chosen_features
+    from maskspeech.archive.extraction import ExtractionJob, ExtractionRun, chosen_features, export_features
     from maskspeech.archive.job import ModelFile
     from maskspeech.archive.listing import given_paths, list_entries
-    from maskspeech.archive.run import completed_archive
-    from maskspeech.archive.single_table import export_features
 
     given, target = given_paths(paths, files_from), Path(output)
     if output.endswith(("/", os.sep)) or target.is_dir() or not target.suffix:
         resources = Resources(jobs, scheduler, timeout)
         job = ExtractionJob.of(name, model, table_format or "csv", target)
-        with completed_archive(job, list_entries(given), target, resources) as archive:
-            failed = bool(archive.errors)
+        with ExtractionRun.completed(job, list_entries(given), target, resources) as run:
+            failed = bool(run.errors)
     elif table_format or scheduler is not None or (jobs or 1) > 1 or timeout != DEFAULT_TIMEOUT_SECONDS:
         raise UsageError(
             f"--format, --jobs, --scheduler and --timeout need a folder for -o, and {output} names one table"

@@ -10,7 +10,6 @@ import typer
 
 from maskspeech.cli import options, timeline
 from maskspeech.cli.outcomes import json_line, print_outcomes
-from maskspeech.support import progress
 from maskspeech.support.errors import UsageError
 from maskspeech.support.tables.text import printable
 
@@ -89,14 +88,11 @@ def restore(
 
     As it is spoken, on headphones: `maskspeech restore --live --whole --mask ffp2`
     """
-    from maskspeech.archive.detection import DetectionJob
     from maskspeech.archive.dispatch import Resources, in_order
     from maskspeech.archive.listing import given_paths
     from maskspeech.archive.restoration import RestorationJob, entries_with_outputs
     from maskspeech.detection.reference import checked_spans
     from maskspeech.restoration.loss import given_loss
-    from maskspeech.restoration.restorer import Restorer
-    from maskspeech.restoration.stretches import threshold_with
 
     spans = [*checked_spans(reference_span), *([(0, calibrate)] if calibrate else [])]
     given = context.params | {"reference_span": spans}
@@ -111,16 +107,13 @@ def restore(
         raise UsageError("give -o with a name for the restored file or folder, or --live")
     resources, loss = Resources(jobs, scheduler, timeout), given_loss(mask)
     entries = entries_with_outputs(given_paths(paths, files_from), output, (reference,), overwrite)
-    detection = DetectionJob.of(**given | {"threshold": threshold_with(mask, threshold)})
-    restorer = Restorer.for_model(detection.model.load(), loss, **given)
-    restorer.options.check_turns_tell_apart(len(entries))
-    job = RestorationJob(detection, restorer, overwrite)
+    job = RestorationJob.of(loss, **given)
+    job.restorer.options.check_turns_tell_apart(len(entries))
 
     with closing(in_order(job, entries, resources)) as outcomes:
-        tracked = zip(entries, progress.track(outcomes, "Recordings", len(entries)), strict=True)
-        failed = print_outcomes(tracked, json_line if output_format == "json" else _text, output_format)
+        failed = print_outcomes(outcomes, json_line if output_format == "json" else _text, output_format)
     if failed < len(entries) and output_format == "text" and not whole:
-        timeline.note_limits(detection.model.load().manifest)
+        timeline.note_limits(job.model.load().manifest)
     if failed:
         raise typer.Exit(1)
 

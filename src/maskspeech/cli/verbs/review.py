@@ -24,10 +24,10 @@ def review(
     """
     require_extra("live", "fastapi", "fastapi_offline", "uvicorn", "python_multipart", "websockets")
     from maskspeech.archive.answering import warn_of_unused_answers
+    from maskspeech.archive.exchange import exchange
     from maskspeech.archive.exchange.incoming import take_corrections
-    from maskspeech.archive.exchange.run import exchange
-    from maskspeech.archive.ledger import only_run
     from maskspeech.archive.results_folder import ResultsFolder
+    from maskspeech.archive.run import only_run
     from maskspeech.server.review.app import serve
 
     with ResultsFolder(results) as folder:

@@ -1,5 +1,6 @@
 """A results folder as a corpus: people's answers, and none of the model's labels."""
 
+from itertools import islice
 from pathlib import Path
 
 from maskspeech.archive.answering import answered_recordings
@@ -34,7 +35,7 @@ def read_answers(path: Path, names: ClassNames | None) -> list[Item]:
                 if s.checked and s.label in classes
             ]
             items += as_judged(items_of(recording.path, recording.name, answers), folder, recording)
-        if items or any(each.path.is_relative_to(path.resolve()) for each in folder.recordings(0, 1)):
+        if items or any(each.path.is_relative_to(path.resolve()) for each in islice(folder.recordings(), 1)):
             return items
     raise CorpusError(
         f"{path} holds no answers of {classes[1]} or {classes[0]}, and the model's own labels are not taken; "

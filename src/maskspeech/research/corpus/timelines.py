@@ -10,7 +10,8 @@ from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 
 from maskspeech.archive.exchange.outgoing import written_for
-from maskspeech.archive.results_folder import ListedRecording, ResultsFolder
+from maskspeech.archive.results_folder import ResultsFolder
+from maskspeech.archive.stored.catalogue import ListedRecording
 from maskspeech.audio.files import AUDIO_SUFFIXES, files_below
 from maskspeech.research.corpus.items import LABELS, Item
 from maskspeech.research.corpus.speakers import with_timeline_speakers
@@ -51,9 +52,7 @@ def as_judged(items: Iterable[Item], results: ResultsFolder, recording: ListedRe
     """Give each item the track and the channel on which `detect` judged it, and a listener heard it."""
     channel_at = partial(results.channel_at, recording.number)
     return [
-        replace(
-            item, track=recording.track, channel=channel_at(item.start, item.end or recording.result.duration)
-        )
+        replace(item, track=recording.track, channel=channel_at(item.start, item.end or recording.duration))
         for item in items
     ]
 
@@ -91,7 +90,7 @@ def _read_all(paths: Iterable[Path], top: Path) -> list[Item]:
 def _read(path: Path, top: Path, beside: dict[str, list[Path]]) -> tuple[Path, list[Item]]:
     """Return a label file's recording, and its items."""
     read = read_label_file(path)
-    listed, versions = written_for(path, read.document.revision) or (None, [])
+    _, listed, versions = written_for(path, read.document.revision) or (None, None, [])
     media = sorted(read.document.media, key=lambda link: PureWindowsPath(link).stem != path.stem)
     # A file with no labels is passed over here, whether or not its recording can be found.
     intervals = read.intervals(next(iter(media), ""))

@@ -16,7 +16,7 @@ from maskspeech.timelines.interval import is_automatic
 KnownBy = Literal["answer", "model"] | None
 
 _SECONDS, _ENOUGH_SECONDS, _LEAST_SECONDS = 5, 3, 1
-_OTHER_RECORDINGS = 3  # in which the same person may speak
+_OTHER_RECORDINGS = 3  # So many are searched for the same person.
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class Clearest:
     number: int
     start: float
     end: float
-    known_by: KnownBy  # who says that it is clear
+    known_by: KnownBy  # This is who says that it is clear.
 
 
 def clearest(folder: ResultsFolder, number: int, speaker: str, beside: Span) -> Clearest | None:
     """It is speech that a listener has called clear, or else that the model has, or else the brightest."""
     found = [_in_recording(folder, number, speaker, beside)]
-    if not is_automatic(speaker):  # `speaker 1` is another person in each recording
+    if not is_automatic(speaker):  # `speaker 1` is another person in each recording.
         others = folder.related(number, _OTHER_RECORDINGS)
         found += [_in_recording(folder, other, speaker, (0, 0)) for other in others]
     return min(

@@ -1,44 +1,43 @@
 """One sitting with an archive: what to ask next, and what the page shows of it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from maskspeech.archive import answering
 from maskspeech.archive.answering import StaleError
 from maskspeech.archive.order import Progress, best_question
-from maskspeech.archive.results_folder import ListedRecording, ResultsFolder
+from maskspeech.archive.results_folder import ResultsFolder
 from maskspeech.archive.stored.answer_log import Step
+from maskspeech.archive.stored.catalogue import ListedRecording
 from maskspeech.support.errors import AudioError, UsageError
 from maskspeech.timelines.result import Segment
 
 View = dict[str, Any]
 
-_MOST_JUDGED_AGAIN = 5  # while the listener waits
+_MOST_JUDGED_AGAIN = 5  # The listener waits for these.
 
 
 class Session:
     def __init__(self, folder: ResultsFolder) -> None:
         self.folder = folder
-        self.unplayable: set[int] = set()  # passed over until the next sitting
+        self.unplayable: set[int] = set()  # These are passed over until the next sitting.
 
     def listed(self, number: int, sound: str | None = None) -> ListedRecording:
         """A page that was left open may show another archive's recording under the same number."""
-        with self.folder.transaction():
-            found = self.folder.known.by_number(number) if 0 <= number < 2**63 else None
-        if sound is not None and not (found and found.in_latest_run and found.sound == sound):
+        with suppress(UsageError):
+            if (found := self.folder.recording(number)).in_latest_run and sound in (None, found.sound):
+                return found
+        if sound is not None:
             raise StaleError("this page shows a recording that the review no longer has; load it again")
-        if not (found and found.in_latest_run):
-            raise UsageError(f"the latest run in {self.folder.path} has no recording number {number}")
-        return found
+        raise UsageError(f"the latest run in {self.folder.path} has no recording number {number}")
 
     @contextmanager
     def changing(self, number: int, state: str) -> Iterator[None]:
-        """Lets the answers be changed only by someone who has seen them, and can hear their sound."""
-        self.listed(number, state.partition("-")[0])
-        self.folder.check_sound(number)
-        with self.folder.transaction():
-            if state != answering.state_of(self.folder, number):
+        """Only a page that has seen this `state`, and can play the sound, may change its answers."""
+        self.folder.check_sound(self.listed(number, state.partition("-")[0]))
+        with self.folder.database.transaction():
+            if state != self._state(self.folder.recording(number)):
                 raise StaleError(
                     "the recording's answers have changed, perhaps in another tab; load it again"
                 )
@@ -49,7 +48,7 @@ class Session:
         """A recording that cannot be played is not asked about again in this sitting."""
         listed = self.listed(number, sound)
         try:
-            self.folder.check_sound(number)
+            self.folder.check_sound(listed)
             yield listed
         except AudioError:
             self.unplayable.add(number)
@@ -57,13 +56,13 @@ class Session:
         self.unplayable.discard(number)
 
     def undo(self, key: str, *, redo: bool) -> View:
-        step = answering.undo(self.folder, key, redo=redo)
-        assert step
-        changed = self._step(step)
-        return self.view(self.folder.with_sound(step.sound)[0].number) | {"changed": changed}
+        changed = self._step(answering.undo(self.folder, key, redo=redo))
+        assert changed
+        return self.view(changed["number"]) | {"changed": changed}
 
     def next_number(self) -> int | None:
         """Finds the recording with the most to gain. Answers on others may have settled the one that had."""
+        self.folder.take_in_answers()
         number = self._top_number()
         for _ in range(_MOST_JUDGED_AGAIN):
             if number is not None:
@@ -87,16 +86,15 @@ class Session:
             "recordings": len(self.folder),
             "unplayable": len(self.unplayable),
             "classes": self.folder.classes,
-            "undo": self._step(answering.latest_step(self.folder)),
-            "redo": self._step(answering.latest_step(self.folder, undone=True)),
+            "undo": self._step(self.folder.log.latest(undone=False)),
+            "redo": self._step(self.folder.log.latest(undone=True)),
         }
         recording = None if number is None else self._recording(number)
-        return {"run": run | progress_view(self.folder.totals()), "recording": recording}
+        return {"run": run | _progress_view(self.folder.totals()), "recording": recording}
 
     def _step(self, step: Step | None) -> View | None:
         if step is None:
             return None
-        recording = self.folder.with_sound(step.sound)[0]
         changes = [
             {
                 "start": s.times[0][0],
@@ -107,40 +105,38 @@ class Session:
             }
             for s in step.corrections
         ]
-        return {
-            "key": step.key,
-            "number": recording.number,
-            "name": readable(recording.name),
-            "source": readable(step.corrections[0].source),
-            "changes": changes,
-        }
+        own = {"key": step.key, "source": readable(step.corrections[0].source), "changes": changes}
+        return recording_view(self.folder.with_sound(step.sound)[0]) | own
 
     def _recording(self, number: int) -> View:
-        self.listed(number)
         try:
-            self.folder.check_sound(number)
+            self.folder.check_sound(self.listed(number))
             problems = []
         except AudioError as error:
             problems = [readable(str(error))]
-        with self.folder.transaction():  # The state must be that of the timeline which is shown.
+        with self.folder.database.transaction():  # The state must be that of the timeline which is shown.
             timeline, question = self.folder.timeline(number), self.question(number)
-            listed, state = self.folder.recording(number), answering.state_of(self.folder, number)
-        return {
-            "number": number,
-            "name": readable(listed.name),
-            "sound": listed.sound,
-            "state": state,
-            **progress_view(listed.progress),
-            "duration": listed.result.duration,
-            "warnings": [*listed.result.warnings, *problems],
-            "speakers": list(dict.fromkeys(each.speaker for each in timeline if each.speaker)),
-            "segments": list(map(vars, timeline)),
-            "question": question
-            and {"start": question.start, "end": question.end, "speaker": question.speaker},
-        }
+            listed = self.folder.recording(number)
+            return recording_view(listed) | {
+                "state": self._state(listed),
+                "warnings": [*self.folder.result(number).warnings, *problems],
+                "speakers": list(dict.fromkeys(each.speaker for each in timeline if each.speaker)),
+                "segments": list(map(vars, timeline)),
+                "question": question
+                and {"start": question.start, "end": question.end, "speaker": question.speaker},
+            }
+
+    def _state(self, recording: ListedRecording) -> str:
+        """A key that changes when the recording's sound, its settings or its answers do."""
+        return f"{recording.sound}-{recording.settings}-{self.folder.log.revision(recording.sound)}"
 
 
-def progress_view(progress: Progress) -> View:
+def recording_view(listed: ListedRecording) -> View:
+    facts = {"number": listed.number, "name": readable(listed.name), "sound": listed.sound}
+    return facts | {"duration": listed.duration} | _progress_view(listed.progress)
+
+
+def _progress_view(progress: Progress) -> View:
     seconds = {f"{name}_seconds": getattr(progress, name) for name in ("speech", "checked", "doubtful")}
     return seconds | {"settled": progress.is_settled}
 

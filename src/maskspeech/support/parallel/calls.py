@@ -12,13 +12,12 @@ from functools import partial
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from sys import maxsize
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import cloudpickle
 
 from maskspeech.support import progress
 from maskspeech.support.parallel.child import CrashError, core_count
-from maskspeech.support.parallel.cluster import Origin
 from maskspeech.support.parallel.workers import Workers, by_position, local_workers, own_child
 
 T = TypeVar("T")
@@ -43,8 +42,7 @@ def in_threads(calls: Iterable[Callable[[], T]], jobs: int | None = None) -> Gen
     """Gives the results in order. Threads suit short calls that share large arrays and release the GIL."""
     count = jobs or core_count()
     with ThreadPoolExecutor(count) as threads:
-        finished = Workers(threads.submit, lambda: count).finished(enumerate(calls))
-        yield from by_position((number, future.result()) for number, future in finished)
+        yield from by_position(Workers(threads.submit, lambda: count).finished(enumerate(calls)))
 
 
 def jobs_for(recordings: Iterable[Path], most: int | None = None) -> int:
@@ -55,38 +53,28 @@ def jobs_for(recordings: Iterable[Path], most: int | None = None) -> int:
 
 def call_all(workers: Workers, calls: Sequence[Callable[[], T]], description: str) -> list[T]:
     """Gives the results in order, with a progress bar that moves as each ends."""
-    results = dict(progress.track(_as_finished(workers, calls), description, len(calls)))
-    return [results[number] for number in range(len(calls))]
+    return list(by_position(progress.track(_as_finished(workers, calls), description, len(calls))))
 
 
 def _as_finished(workers: Workers, calls: Iterable[Callable[[], T]]) -> Iterable[tuple[int, T]]:
-    for number, future in workers.finished(enumerate(map(_packed, calls))):
-        yield number, _unpacked(future.result())
+    tasks = (partial(_task, cloudpickle.dumps(call)) for call in calls)
+    for number, (result, messages) in workers.finished(enumerate(tasks)):
+        for level, text in messages:
+            _log.log(level, "%s", text)
+        yield number, pickle.loads(result)
 
 
-def _packed(call: Callable[[], object]) -> Callable[[], _Answer]:
-    return partial(_task, Origin(), cloudpickle.dumps(call))
-
-
-def _unpacked(answer: _Answer) -> Any:
-    result, messages = answer
-    for level, text in messages:
-        _log.log(level, "%s", text)
-    return pickle.loads(result)
-
-
-def _task(origin: Origin, call: bytes) -> _Answer:
+def _task(call: bytes) -> _Answer:
     """The call runs in a child, since one worker's threads share the GIL and PyTorch's random state."""
     try:
-        return own_child().call(_call_in_child, origin, call)
+        return own_child().call(_call_in_child, call)
     except CrashError as error:
         raise CrashError(
             f"a worker could not finish its task, perhaps for lack of memory: {error}"
         ) from error
 
 
-def _call_in_child(origin: Origin, call: bytes) -> _Answer:
-    origin.adopt()
+def _call_in_child(call: bytes) -> _Answer:
     handler = BufferingHandler(maxsize)
     _log.setLevel(logging.INFO)
     _log.addHandler(handler)

@@ -9,7 +9,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, CancelledError, Future, wait
+from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import nullcontext, suppress
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
@@ -40,24 +40,24 @@ class Child:
 
     It is a fresh interpreter that does not import `__main__`, so scripts need no main guard. It ends with its
     parent, however that ends. `cores` is what `core_count` gives in it, and so limits its own children.
+    `while_waiting` is called a few times a second during a call, and can end the call by raising an error.
     """
 
-    def __init__(self, cores: int | None = None, idle_seconds: float | None = _IDLE_SECONDS) -> None:
-        self._cores, self._idle_seconds = cores, idle_seconds
+    def __init__(self, cores: int | None = None, while_waiting: Callable[[], object] = lambda: None) -> None:
+        self._cores, self._while_waiting = cores, while_waiting
+        self.folder = os.curdir  # The calls are made in this working folder.
         self._executor: Any = None
         self._lifeline: Any = ()  # This pipe closes when this process ends, which ends the child.
         self._signs_of_life: Any = None
-        self._abandoned = False
 
     def call(self, function: Callable[..., T], *arguments: object, patience: float = float("inf")) -> T:
         """`patience` is the seconds that may pass without a report to `maskspeech.support.progress`."""
-        if self._abandoned:
-            raise CancelledError
+        self._while_waiting()
         if self._executor is None:
             with _starting:
                 self._start()
         try:
-            future: Future[T] = self._executor.submit(_reporting, function, *arguments)
+            future: Future[T] = self._executor.submit(_call, self.folder, function, *arguments)
             self._await(future, patience)
             return future.result()
         except BrokenExecutor as error:
@@ -67,7 +67,7 @@ class Child:
 
     def abandon(self) -> None:
         """Ends the call that is under way, and refuses further ones. Any thread may call it."""
-        self._abandoned = True
+        self._while_waiting = lambda: sys.exit()
 
     def stop(self, kill: bool = False) -> None:
         if self._executor is not None:
@@ -91,7 +91,7 @@ class Child:
             limits["LOKY_MAX_CPU_COUNT"] = str(self._cores)
         self._executor = loky.ProcessPoolExecutor(
             1,
-            timeout=self._idle_seconds,
+            timeout=_IDLE_SECONDS,
             initializer=_initialise,
             initargs=(self._signs_of_life, self._lifeline[0]),
             env=limits,
@@ -99,16 +99,17 @@ class Child:
 
     def _await(self, future: Future[T], patience: float) -> None:
         silence = 0.0  # It is counted in ticks, so that a suspended run is not taken for a hang.
-        while True:
-            done = wait([future], _TICK_SECONDS).done
-            silence += _TICK_SECONDS
-            while self._signs_of_life.acquire(False):
-                silence = 0.0
-            if done:
-                return
-            if self._abandoned or silence >= patience:
-                self.stop(kill=True)
-                raise CancelledError if self._abandoned else HangError(f"no progress for {patience:g} s")
+        try:
+            while not wait([future], _TICK_SECONDS).done:
+                self._while_waiting()
+                silence += _TICK_SECONDS
+                while self._signs_of_life.acquire(False):
+                    silence = 0.0
+                if silence >= patience:
+                    raise HangError(f"no progress for {patience:g} s")
+        except BaseException:
+            self.stop(kill=True)
+            raise
 
 
 def core_count() -> int:
@@ -137,7 +138,11 @@ def _end_with_parent(lifeline: Connection) -> None:
     os._exit(1)
 
 
-def _reporting(function: Callable[..., T], *arguments: object) -> T:
+def _call(folder: str, function: Callable[..., T], *arguments: object) -> T:
+    try:
+        os.chdir(folder)
+    except OSError:
+        os.chdir(os.sep)  # Absolute paths still work, and relative ones are reported missing.
     if not sys.flags.dev_mode:
         faulthandler.disable()  # The parent reports a crash, in one line.
     with progress.shown_by(lambda description, total: nullcontext(_show_life)):

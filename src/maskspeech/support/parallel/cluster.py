@@ -1,46 +1,26 @@
 """The workers of a Dask scheduler."""
 
 import logging
-import os
 import pickle
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from maskspeech.support.errors import MaskSpeechError, UsageError, require_extra
 from maskspeech.support.parallel.child import CrashError
-from maskspeech.support.parallel.workers import Workers
+from maskspeech.support.parallel.workers import RECOUNT_SECONDS, Workers
 from maskspeech.support.version import __version__
 
 SAME_PATHS = "workers must see the same files at the same paths"
 
 _CONNECT_SECONDS = 10  # This holds unless Dask's own setting has been changed.
 _DASK_CONNECT_DEFAULT = "30s"
-_RECOUNT_SECONDS = 2.0
 
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What a worker must have in common with the process that sends it a task."""
-
-    folder: str = field(default_factory=os.getcwd)
-    version: str = __version__
-
-    def adopt(self) -> None:
-        """Only a child process may call this, since it changes the working folder."""
-        if self.version != __version__:
-            raise MaskSpeechError(f"a worker has maskspeech {__version__}, and this run needs {self.version}")
-        try:
-            os.chdir(self.folder)
-        except OSError:
-            os.chdir(Path.cwd().anchor)  # Absolute paths still work, and relative ones are reported missing.
 
 
 @contextmanager
@@ -49,11 +29,18 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     import dask
     from distributed import KilledWorker
 
-    # A trial carries its corpus's list of items, which Dask would warn of.
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}), _quiet():
+    with ExitStack() as stack:
+        # A trial carries its corpus's list of items, which Dask would warn of.
+        stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}))
+        # Dask logs a traceback for each failure that we report in one line.
+        for logger in map(logging.getLogger, ("distributed", "distributed.client")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         client = _connected(address)
+        stack.callback(client.close)
+        submit, counts = partial(_submit, client.get_executor(pure=False)), _thread_counts(client, address)
         try:
-            yield Workers(partial(_submit, client.get_executor(pure=False)), _Slots(client, address))
+            yield Workers(submit, partial(next, counts))
         except KilledWorker as error:
             raise MaskSpeechError(
                 f"the workers of {address} keep dying; see their logs. A rerun takes up what is finished"
@@ -62,22 +49,33 @@ def cluster_workers(address: str) -> Iterator[Workers]:
             raise CrashError(f"{error}. A rerun takes up what is finished") from error
         except (CancelledError, OSError, RuntimeError, ModuleNotFoundError) as error:
             if isinstance(error, CancelledError) or client.status != "running":
-                raise _lost(address) from error
+                raise MaskSpeechError(
+                    f"the scheduler at {address} was lost; a rerun takes up what is finished"
+                ) from error
             if isinstance(error, ModuleNotFoundError) and str(error.name).startswith("maskspeech"):
                 raise MaskSpeechError(
                     f"a worker of {address} cannot load the work ({error}); install maskspeech there"
                 ) from error
             raise
-        finally:
-            client.close()
 
 
 def _submit(executor: Executor, task: Callable[[], Any]) -> Future[Any]:
-    """Dask gets bytes and a lambda, which travels as code and needs no maskspeech to be loaded.
+    """Dask gets bytes and a local function, which travels as code and needs no maskspeech to be loaded.
 
     A task that Dask itself could not unpickle would bring down the worker that got it.
     """
-    return executor.submit(lambda packed: pickle.loads(packed)(), pickle.dumps(task))
+    needed, folder = __version__, str(Path.cwd())
+
+    def on_worker(packed: bytes) -> Any:
+        from maskspeech.support import errors, version
+        from maskspeech.support.parallel.workers import own_child
+
+        if (found := version.__version__) != needed:
+            raise errors.MaskSpeechError(f"a worker has maskspeech {found}, and this run needs {needed}")
+        own_child().folder = folder
+        return pickle.loads(packed)()
+
+    return executor.submit(on_worker, pickle.dumps(task))
 
 
 def _connected(address: str) -> Any:
@@ -101,41 +99,17 @@ def _connected(address: str) -> Any:
         ) from error
 
 
-def _lost(address: str) -> MaskSpeechError:
-    return MaskSpeechError(f"the scheduler at {address} was lost; a rerun takes up what is finished")
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Dask logs a traceback for each failure that we report in one line."""
-    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client")]
-    levels = [logger.level for logger in loggers]
-    for logger in loggers:
-        logger.setLevel(logging.CRITICAL + 1)
-    try:
-        yield
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)
-
-
-class _Slots:
+def _thread_counts(client: Any, address: str) -> Iterator[int]:
     """Counts the cluster's threads now and then. With none, it gives 1, so that a task waits for one."""
-
-    def __init__(self, client: Any, address: str) -> None:
-        self._client, self._address = client, address
-        self._count: int | None = None
-        self._due = 0.0
-
-    def __call__(self) -> int:
-        if self._client.status != "running":
-            raise _lost(self._address)
-        if time.monotonic() >= self._due:
+    count, due = None, 0.0
+    while client.status == "running":
+        if time.monotonic() >= due:
             try:
-                count = sum(self._client.nthreads().values())
-            except OSError as error:
-                raise _lost(self._address) from error
-            if not count and self._count != 0:
-                _log.warning("%s has no workers; waiting for `dask worker %s`", self._address, self._address)
-            self._count, self._due = count, time.monotonic() + _RECOUNT_SECONDS
-        return self._count or 1
+                before, count = count, sum(client.nthreads().values())
+            except OSError:
+                break
+            if not count and before != 0:
+                _log.warning("%s has no workers; waiting for `dask worker %s`", address, address)
+            due = time.monotonic() + RECOUNT_SECONDS
+        yield count or 1
+    raise CancelledError

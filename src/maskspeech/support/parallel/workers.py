@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -14,7 +14,7 @@ K = TypeVar("K")
 T = TypeVar("T")
 
 TASKS_PER_SLOT = 2  # One is at work, and one is ready to follow it.
-_RECOUNT_SECONDS = 2.0  # Workers may join while every task is still running.
+RECOUNT_SECONDS = 2.0  # Workers may join while every task is still running.
 
 _thread = threading.local()
 
@@ -24,8 +24,8 @@ class Workers:
     submit: Callable[[Callable[[], Any]], Future[Any]]
     slots: Callable[[], int]  # It says how many tasks can run at once just now.
 
-    def finished(self, tasks: Iterable[tuple[K, Callable[[], T]]]) -> Iterator[tuple[K, Future[T]]]:
-        """Gives each task's key and future as it ends. Tasks are drawn only as there is room for them."""
+    def finished(self, tasks: Iterable[tuple[K, Callable[[], T]]]) -> Iterator[tuple[K, T]]:
+        """Gives each task's key and result as it ends. Tasks are drawn only as there is room for them."""
         waiting = iter(tasks)
         flying: dict[Future[T], K] = {}
         while True:
@@ -33,8 +33,8 @@ class Workers:
             flying |= {self.submit(task): key for key, task in islice(waiting, room)}
             if not flying:
                 return
-            for future in wait(flying, _RECOUNT_SECONDS, FIRST_COMPLETED).done:
-                yield flying.pop(future), future
+            for future in wait(flying, RECOUNT_SECONDS, FIRST_COMPLETED).done:
+                yield flying.pop(future), future.result()
 
 
 def by_position(numbered: Iterable[tuple[int, T]]) -> Iterator[T]:
@@ -61,16 +61,19 @@ def local_workers(jobs: int | None) -> Iterator[Workers]:
 
     They share this process's cores, so workers that they start in turn do not crowd the machine.
     """
-    count = jobs or core_count()
-    children = [Child(cores=max(1, core_count() // count)) for _ in range(count)]
+    count, ended = jobs or core_count(), threading.Event()
+
+    def stop_if_ended() -> None:
+        if ended.is_set():
+            raise CancelledError
+
+    children = [Child(max(1, core_count() // count), stop_if_ended) for _ in range(count)]
     unclaimed = list(children)
     threads = ThreadPoolExecutor(count, initializer=lambda: setattr(_thread, "child", unclaimed.pop()))
     try:
         yield Workers(threads.submit, lambda: count)
     finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        for child in children:
-            child.abandon()
-        threads.shutdown()
+        ended.set()
+        threads.shutdown(cancel_futures=True)
         for child in children:
             child.stop()
