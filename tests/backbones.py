@@ -3,7 +3,7 @@
 import sys
 
 from maskspeech.features import backbones
-from maskspeech.research.experiments.composite import protocol
+from maskspeech.research.experiments import systems
 
 TINY_COMPOSITE = {"words": 20, "hidden": 4, "epochs": 1, "batch": 8, "complexity": [0.01, 1]}
 
@@ -50,4 +50,4 @@ def tiny_baselines(patch, folder):
     patch.setitem(sys.modules, "opensmile", None)
     patch.delitem(sys.modules, "maskspeech.features.functionals", raising=False)
     patch.setattr(backbones, "_from_hub", lambda source, revision: backbones.find_backbone(str(large)))
-    patch.setattr(protocol, "composite_changes", lambda scale: TINY_COMPOSITE | {"backbone": str(small)})
+    patch.setattr(systems, "composite_changes", lambda scale: TINY_COMPOSITE | {"backbone": str(small)})

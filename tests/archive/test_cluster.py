@@ -23,7 +23,7 @@ from voices import voice, write_wav
 from maskspeech.archive.extraction import ExtractionJob
 from maskspeech.archive.job import ModelFile
 from maskspeech.model.file import BUNDLED
-from maskspeech.research.experiments.bottom_up import run as bottom_up
+from maskspeech.research.experiments import bottom_up
 from maskspeech.research.experiments.results import Results
 from maskspeech.research.experiments.split import Split
 from maskspeech.research.training.recipe import load_recipe

@@ -14,7 +14,7 @@ from commands import succeed
 from muffled import TINY_LLA, muffled_corpus
 from voices import voice, write_wav
 
-from maskspeech.research.experiments.composite import protocol
+from maskspeech.research.experiments import systems
 from maskspeech.research.training.recipe import load_recipe
 
 ROOT = Path(__file__).parents[2]
@@ -127,7 +127,7 @@ def test_comparison_verdicts(script, data, printed):
 def test_composite(script, tmp_path, monkeypatch, printed):
     corpus = muffled_corpus(tmp_path / "corpus", 3, 2, seconds=1)
     tiny_baselines(monkeypatch, tmp_path)
-    monkeypatch.setattr(protocol, "_SMALL_CLUSTERS", {256: 16, 1024: 17})
+    monkeypatch.setattr(systems, "_SMALL_CLUSTERS", {256: 16, 1024: 17})
     succeed("reproduce", "composite", corpus, "-o", tmp_path / "results")
     script("composite", corpus, tmp_path / "results", CHECKED_CHUNKS=4).main()
     assert "untrained" in printed()

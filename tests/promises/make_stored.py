@@ -28,7 +28,7 @@ from maskspeech.archive.answering import answer, rename
 from maskspeech.archive.results_folder import ResultsFolder
 from maskspeech.audio import RATE, read
 from maskspeech.model.file import BUNDLED
-from maskspeech.research.experiments.bottom_up import run as bottom_up
+from maskspeech.research.experiments import bottom_up
 from maskspeech.timelines.interval import Interval
 
 VOICE = Path(__file__).parents[2] / "demo" / "voice.opus"

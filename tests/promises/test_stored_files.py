@@ -14,7 +14,7 @@ from maskspeech.detection.link.packets import Kind, Parser
 from maskspeech.model import file as model_file
 from maskspeech.model import representations
 from maskspeech.research.corpus.load import load_corpus
-from maskspeech.research.experiments.bottom_up import run as bottom_up
+from maskspeech.research.experiments import bottom_up
 
 TOLERANCE = 0.02  # another processor rounds differently, and may send a frame to a neighbouring word or route
 RELEASES = sorted(STORED.iterdir())

@@ -12,7 +12,7 @@ from voices import RATE, voice
 
 import maskspeech
 from maskspeech.research.corpus.items import Corpus
-from maskspeech.research.experiments.results import Column, Results, Sheet, Spread, write_results
+from maskspeech.research.experiments.results import Results, Sheet, Spread, write_results
 from maskspeech.research.experiments.study import Study
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -38,12 +38,8 @@ def reports(tmp_path_factory):
     succeed(
         "evaluate", COMPACT.parents[1] / "corpus", "--model", COMPACT, "--report", folder / "evaluation.html"
     )
-    columns = [
-        Column("System"),
-        *[Column("Validation chunk UAR")] * 5,
-        *[Column("devel", published=True)] * 4,
-    ]
-    sheet = Sheet("wide", "A wide table", columns, [[LONG_NAME, *[Spread(61.25, 2.5)] * 9]])
+    header = ["System", *["Validation chunk UAR"] * 5, *["Published: devel"] * 4]
+    sheet = Sheet("wide", "A wide table", header, [[LONG_NAME, *[Spread(61.25, 2.5)] * 9]])
     write_results(Results("T", "a paper", [sheet]), Study((), Corpus("c", "folders", (), True), folder))
     return folder
 

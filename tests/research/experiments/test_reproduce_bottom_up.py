@@ -6,13 +6,13 @@ from muffled import muffled_corpus
 from typesetting import check_reproduced_tables, needs_latex
 
 from maskspeech.features.phones.inventory import CLASSES, PHONES
-from maskspeech.research.experiments.bottom_up import published, run
+from maskspeech.research.experiments import bottom_up, second_paper
 from maskspeech.research.reports.cues import THIN
 
 
 def test_the_published_figures_name_our_phones():
-    assert set(published.PHONES) <= set(PHONES)
-    assert set(published.CLASSES) == set(CLASSES) - {"silence"}
+    assert set(second_paper.PHONES) <= set(PHONES)
+    assert set(second_paper.CLASSES) == set(CLASSES) - {"silence"}
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bottom-up")
     call = ("reproduce", "bottom-up", muffled_corpus(folder / "corpus", 4, 2, seconds=1), "-o", folder)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(run.CLUSTERS, "small", (16,))
+        patch.setitem(bottom_up.CLUSTERS, "small", (16,))
         first, trials = succeed(*call), written_since(folder / "trials")
         assert succeed(*call).out == first.out
     assert trials

@@ -12,7 +12,7 @@ from voices import voice, write_wav
 from maskspeech.model.file import load_model
 from maskspeech.research.corpus.load import load_corpus
 from maskspeech.research.evaluation.predict import predict
-from maskspeech.research.experiments.composite import protocol
+from maskspeech.research.experiments import systems
 from maskspeech.research.training.linear import autoencoder
 
 TABLES = ("baselines", "composite", "fusions", "table-4")
@@ -37,7 +37,7 @@ def runs(tmp_path_factory):
     first, second = challenge_corpus(folder / "first"), muffled_corpus(folder / "second", 3, 2, seconds=1)
     with pytest.MonkeyPatch.context() as patch:
         tiny_baselines(patch, folder)
-        patch.setattr(protocol, "_SMALL_CLUSTERS", {256: 16, 1024: 17})
+        patch.setattr(systems, "_SMALL_CLUSTERS", {256: 16, 1024: 17})
         call = ("reproduce", "composite", first, second, "-o", folder / "results")
         whole = succeed(*call)
         for path in (folder / "results" / "trials").glob("mbs-resnet*"):

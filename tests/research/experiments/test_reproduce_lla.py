@@ -16,15 +16,17 @@ from maskspeech.research.corpus.items import Corpus, Item
 from maskspeech.research.corpus.load import load_corpus
 from maskspeech.research.evaluation.metrics import confusion
 from maskspeech.research.evaluation.predict import predict
+from maskspeech.research.experiments import second_paper
 from maskspeech.research.experiments.lla import protocol, published, sheets
 from maskspeech.research.experiments.lla.outcomes import LlaOutcome, percent_uar
-from maskspeech.research.experiments.results import Column, Results, Sheet, Spread, write_results
-from maskspeech.research.experiments.study import Study, Trial
+from maskspeech.research.experiments.results import Results, Sheet, Spread, write_results
+from maskspeech.research.experiments.split import Split
+from maskspeech.research.experiments.study import Study
 from maskspeech.research.training.recipe import load_recipe
 from maskspeech.support.errors import CorpusError
 
 # So little training that trials differ, and make mistakes.
-QUICK = protocol.Protocol("lla", 2, 1, TINY_LLA | {"epochs": 1, "batch": 512, "learning_rate": 0.003})
+QUICK = protocol.Protocol("lla", TINY_LLA | {"epochs": 1, "batch": 512, "learning_rate": 0.003}, 2, 1)
 
 
 @pytest.fixture(scope="module")
@@ -113,17 +115,17 @@ def test_the_test_half_does_not_rank_trials():
         for votes in ([4, 4, 0, 4], [1, 3, 4, 0])
     ]
     assert sheets.ranking(trials) == [1, 0]
-    assert (trials[1].frame_uar("validation"), trials[1].chunk_uar("validation")) == (75, 100)
+    assert (trials[1].uar("validation", "frame"), trials[1].uar("validation")) == (75, 100)
 
 
 def test_the_published_confusions_give_the_published_scores():
     assert round(percent_uar(published.FUSION_CONFUSION), 1) == published.FUSION
-    assert round(percent_uar(published.RESNET50_CONFUSION), 1) == published.BASELINES["ResNet50"]
+    assert round(percent_uar(published.RESNET50_CONFUSION), 1) == second_paper.UAR["deepspectrum"]
 
 
 def test_the_paper_scale_is_the_papers_protocol(corpus, tmp_path):
     study = Study((corpus,), load_corpus(corpus), tmp_path, "paper")
-    plan = protocol.planned_trials(study, protocol.paper_roles(study.corpus, 0))
+    plan = protocol.planned_trials(study, Split(study.corpus, protocol.paper_roles(study.corpus, 0)))
     assert all(len({trial.seed for trial in trials}) == 10 for trials in plan.values())
     assert [trials[0].recipe.settings.filters for trials in plan.values()] == [512, 512, 256, 128, 512, 512]
     for name, system in {"lld": "lla", "vad": "lla-vad", "mfcc": "lla-mfcc", "plp": "lla-plp"}.items():
@@ -148,13 +150,16 @@ def test_one_devel_speaker_cannot_be_halved(tmp_path):
 
 def test_a_trials_key_follows_its_content(corpus, tmp_path):
     def trial(folder, seed=0, **changes):
-        return Trial("a", load_recipe("lla", changes), protocol.paper_roles(load_corpus(folder), 0), seed)
+        loaded = load_corpus(folder)
+        return Split(loaded, protocol.paper_roles(loaded, 0)).trial("a", load_recipe("lla", changes), seed)
 
     copy = shutil.copytree(corpus, tmp_path / "moved")
     same = trial(copy)
     assert same.key == trial(corpus).key
-    relabelled = replace(same.roles, test=tuple(replace(item, label="mask") for item in same.roles.test))
-    keys = {same.key, trial(copy, 1).key, trial(copy, batch=8).key, replace(same, roles=relabelled).key}
+    roles = same.split.roles
+    roles = replace(roles, test=tuple(replace(item, label="mask") for item in roles.test))
+    relabelled = replace(same.split, roles=roles).trial("a", same.recipe, 0)
+    keys = {same.key, trial(copy, 1).key, trial(copy, batch=8).key, relabelled.key}
     write_wav(copy / "train/clear/s0/a.wav", voice(2, seed=77))
     assert len(keys | {trial(copy).key}) == 5
 
@@ -167,8 +172,7 @@ def test_work_under_another_key_is_noticed_and_kept(tmp_path, caplog):
 
 
 def test_simulated_masks_are_flagged_and_text_stays_text(tmp_path):
-    columns = [Column("Name"), Column("UAR"), Column("UAR", published=True)]
-    sheet = Sheet("t", "Table", columns, [["=<b>", Spread(61.25, 2), None]])
+    sheet = Sheet("t", "Table", ["Name", "UAR", "Published: UAR"], [["=<b>", Spread(61.25, 2), None]])
     write_results(Results("T", "a paper", [sheet]), Study((), Corpus("<i>", "folders", (), True), tmp_path))
     assert rows(tmp_path / "t.csv") == [
         {"Name": "'=<b>", "UAR": "61.25", "UAR, SD": "2", "Published: UAR": "", "Our masks": "simulated"}

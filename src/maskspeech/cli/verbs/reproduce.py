@@ -1,6 +1,8 @@
 """`maskspeech reproduce`."""
 
 import logging
+from contextlib import nullcontext
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,6 +10,16 @@ import typer
 
 from maskspeech.cli.console import each_warning_once
 from maskspeech.cli.options import Alphabet, Device, Scheduler, TextGrids, Tier
+from maskspeech.support.errors import UsageError, require_extra
+from maskspeech.support.storage import check_writable
+
+# Each of these modules has a function `run(study) -> Results`.
+_EXPERIMENTS = {
+    "lla": "maskspeech.research.experiments.lla.run",
+    "bottom-up": "maskspeech.research.experiments.bottom_up",
+    "composite": "maskspeech.research.experiments.composite",
+    "intelligibility": "maskspeech.research.experiments.intelligibility",
+}
 
 _log = logging.getLogger(__name__)
 
@@ -48,15 +60,31 @@ def reproduce(
     A rerun skips what is finished. Example: `maskspeech reproduce lla corpus/ -o results/`
     """
     from maskspeech.comparison.phonetic.textgrids import TextGridOptions
-    from maskspeech.research.experiments import registry
-    from maskspeech.research.experiments.results import PAGE, warnings_of
+    from maskspeech.research.corpus.load import load_corpus
+    from maskspeech.research.experiments.results import PAGE, warnings_of, write_results
+    from maskspeech.research.experiments.study import Study
+    from maskspeech.support.parallel.cluster import cluster_workers
+    from maskspeech.support.reports.page import require_reports
     from maskspeech.support.reports.tables import warnings_table
     from maskspeech.support.reports.terminal import tables_text
 
-    options = TextGridOptions(textgrids, tier, alphabet)
-    results, study = registry.reproduce(
-        experiment, corpora, output, scale, seed, device, scheduler, options, jobs
-    )
+    name, options = experiment.lower(), TextGridOptions(textgrids, tier, alphabet)
+    if name not in _EXPERIMENTS:
+        raise UsageError(f"there is no experiment {experiment!r}; choose from {', '.join(_EXPERIMENTS)}")
+    if name != "intelligibility":  # That one trains nothing.
+        if options.are_asked_for:
+            raise UsageError(f"--tier and --alphabet are for `intelligibility`; {name} reads no TextGrids")
+        require_extra("train,analysis", "sklearn", "torch", "onnx", "transformers", "pocketsphinx")
+    if jobs and scheduler is not None:
+        raise UsageError("give --jobs for this machine or --scheduler for a cluster, not both")
+    require_reports()
+    if output.is_file():
+        raise UsageError(f"{output} is a file; give a folder for the results")
+    with nullcontext() if scheduler is None else cluster_workers(scheduler) as cluster:
+        study = Study(corpora, load_corpus(corpora), output, scale, seed, device, cluster, options, jobs)
+        check_writable(output / PAGE)
+        results = import_module(_EXPERIMENTS[name]).run(study)
+    write_results(results, study, name)
     tables = [sheet.table(study.corpus.simulated) for sheet in results.sheets]
     print(tables_text([*tables, warnings_table(warnings_of(results, study))]))
     _log.info("Wrote %s, and each table as CSV and LaTeX beside it", output / PAGE)

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -16,7 +16,7 @@ from maskspeech.comparison.phonetic.textgrids import Transcriptions
 from maskspeech.comparison.report.words import KINDS, span
 from maskspeech.comparison.run import compare_masks
 from maskspeech.research.corpus.items import LABELS, Corpus, Item
-from maskspeech.research.experiments.results import Cell, Column, Results, Sheet
+from maskspeech.research.experiments.results import Cell, Results, Sheet, in_percent
 from maskspeech.research.experiments.study import Study
 from maskspeech.research.training.keys import items_digest, measurement_key
 from maskspeech.research.training.resume import Arrays
@@ -28,7 +28,14 @@ _SOURCE = (
     "the ComParE Mask Sub-Challenge, which measured them on a real surgical mask in the German MSSC corpus"
 )
 _PUBLISHED_RATE, _PUBLISHED_STOI = 35, 0.95
-_PUBLISHED_COUNTS = {"aligned": 69_576, "within_class": 8_117, "between_classes": 16_571}
+# The comparison's key for each count → its name, and the published count.
+_COUNTS = {
+    "aligned": ("Aligned pairs", 69_576),
+    "within_class": ("Confusions within a class", 8_117),
+    "between_classes": ("Confusions between classes", 16_571),
+    "insertions": ("Insertions", None),
+    "deletions": ("Deletions", None),
+}
 _PUBLISHED_TABLE_3 = {
     "front vowels": 20.4,
     "central vowels": 15.0,
@@ -51,14 +58,7 @@ _PUBLISHED_LEADING = {
     "ʊ/ə": 6,
     "ɪ/ə": 5,
 }
-_COUNT_NAMES = {
-    "aligned": "Aligned pairs",
-    "within_class": "Confusions within a class",
-    "between_classes": "Confusions between classes",
-    "insertions": "Insertions",
-    "deletions": "Deletions",
-}
-_MASK = "mask"
+_PUBLISHED = "Published: mask"
 _NO_CONTROL = (
     "neither rate has a control, so both include the differences that any two transcriptions of the same "
     "speech would show"
@@ -93,20 +93,18 @@ def run(study: Study) -> Results:
 def _compared(study: Study) -> tuple[_Json, list[str]]:
     """The comparison of the corpus's pairs, and warnings about files that it could not use."""
     pairs, n_unpaired = _pairs(study.corpus)
-    jobs = [ComparisonJob(clear.path, {_MASK: mask.path}, speaker=clear.speaker) for clear, mask in pairs]
+    jobs = [ComparisonJob(clear.path, {"mask": mask.path}, speaker=clear.speaker) for clear, mask in pairs]
     written = Transcriptions.beside(jobs, study.textgrids)
 
     def measure() -> Arrays:
         [result] = compare_masks(Matched(jobs), make_listener(), textgrids=study.textgrids).results
-        result = replace(
-            result, warnings=[each for each in result.warnings if each not in (*written.warnings, SIMULATED)]
-        )
         if result.confusions is None:
             raise CorpusError(
                 f"section 6 needs one playback recorded twice, as `simulate --paired` makes, "
                 f"but the pairs of {study.corpus.name} hold {KINDS[result.kind]}"
             )
-        return {"result": np.frombuffer(json.dumps(result.to_dict()).encode(), np.uint8)}
+        own = [each for each in result.warnings if each not in (*written.warnings, SIMULATED)]
+        return {"result": np.frombuffer(json.dumps(result.to_dict() | {"warnings": own}).encode(), np.uint8)}
 
     audio = items_digest([item for pair in pairs for item in pair])
     phones = [list(map(astuple, segments)) for segments in written.phones.values()]
@@ -127,9 +125,8 @@ def _pairs(corpus: Corpus) -> tuple[list[tuple[Item, Item]], int]:
                 f"{item.description} is part of a file, but each side of a pair must be a whole one"
             )
         parts = PurePosixPath(item.path.as_posix().casefold()).with_suffix("").parts
-        groups[(item.pair,) if item.pair else tuple(part for part in parts if part not in LABELS)].append(
-            item
-        )
+        name = (item.pair,) if item.pair else tuple(part for part in parts if part not in LABELS)
+        groups[name].append(item)
     sides = (sorted(group, key=lambda item: item.label or "") for group in groups.values())
     pairs = [(each[0], each[1]) for each in sides if tuple(item.label for item in each) == LABELS]
     if not pairs:
@@ -143,10 +140,8 @@ def _pairs(corpus: Corpus) -> tuple[list[tuple[Item, Item]], int]:
 def _totals(confusions: _Json, sides: _Json) -> Sheet:
     rates = (100 * side["rate"] for side in sides.values())
     rows: list[list[Cell]] = [["Confusion rate, %", *rates, _PUBLISHED_RATE]]
-    rows += [
-        [name, *(side[key] for side in sides.values()), _PUBLISHED_COUNTS.get(key)]
-        for key, name in _COUNT_NAMES.items()
-    ]
+    for key, (name, published) in _COUNTS.items():
+        rows.append([name, *(side[key] for side in sides.values()), published])
     note = "The phones are those of the TextGrids beside the recordings."
     if "Control" in sides:
         note = (
@@ -155,48 +150,36 @@ def _totals(confusions: _Json, sides: _Json) -> Sheet:
             f"{'' if confusions['distinguishable'] else ', which may be chance'}. "
             "The control is a copy of the clear recording, with the masked one's delay, drift and noise."
         )
-    columns = [Column(""), *(Column(name, digits=0) for name in sides), Column("mask", True, 0)]
-    return Sheet("confusions", "Section 6.1. Phone confusions", columns, rows, note)
+    title, header = "Section 6.1. Phone confusions", ["", *sides, _PUBLISHED]
+    return Sheet("confusions", title, header, rows, note, digits=dict.fromkeys(sides, 0))
 
 
 def _leading(confusions: _Json, written: bool) -> Sheet:
     found = leading(confusions["masked"]["counts"], confusions["control"]["counts"])
-    counted = ("Count", "Of") if written else ("Count", "Of", "In the control")
-    ours: list[list[Cell]] = [
-        [
-            f"{each.clear}/{each.heard}",
-            100 * each.rate,
-            *(each.count, each.of, each.control_count)[: len(counted)],
-        ]
-        for each in found
-        if not each.same_class
-    ]
-    blank: list[Cell] = [None] * (2 + len(counted))
-    padded = ours + [blank] * len(_PUBLISHED_LEADING)
-    rows = [[*row, *published] for row, published in zip(padded, _PUBLISHED_LEADING.items(), strict=False)]
-    columns = [
-        Column("Clear/heard"),
-        Column("Rate, %"),
-        *(Column(name, digits=0) for name in counted),
-        Column("clear/heard", True),
-        Column("rate, %", True, 0),
-    ]
+    between = (each for each in found if not each.same_class)
+    header = ["Clear/heard", "Rate, %", "Count", "Of", *([] if written else ["In the control"])]
+    rows = []
+    for published in _PUBLISHED_LEADING.items():
+        ours: list[Cell] = [None] * 5
+        if each := next(between, None):
+            ours = [f"{each.clear}/{each.heard}", 100 * each.rate, each.count, each.of, each.control_count]
+        rows.append([*ours[: len(header)], *published])
+    header += ["Published: clear/heard", "Published: rate, %"]
     note = "Our list and the published one are each sorted by rate, so a row does not pair like with like."
     if not written:
         note += " The English decoder has no front rounded vowels."
         note += " To count them, put TextGrids beside the recordings."
-    return Sheet("leading-confusions", "Section 6.1. Leading confusions between classes", columns, rows, note)
+    return Sheet("leading-confusions", "Section 6.1. Leading confusions between classes", header, rows, note)
 
 
 def _table_3(sides: _Json) -> Sheet:
-    rates = [side["within_class_rates"] for side in sides.values()]
-    rows = [
-        [name, *(None if side[name] is None else 100 * side[name] for side in rates), published]
+    rows: list[list[Cell]] = [
+        [name, *in_percent(*(side["within_class_rates"][name] for side in sides.values())), published]
         for name, published in _PUBLISHED_TABLE_3.items()
     ]
-    columns = [Column("Class"), *(Column(f"{name}, %") for name in sides), Column("mask, %", True)]
+    header = ["Class", *(f"{name}, %" for name in sides), f"{_PUBLISHED}, %"]
     note = "Of the clear side's phones in each class, the share heard as another phone of the same class."
-    return Sheet("table-3", "Table 3. Confusion rate inside a class", columns, rows, note)
+    return Sheet("table-3", "Table 3. Confusion rate inside a class", header, rows, note)
 
 
 def _objective(result: _Json) -> Sheet:
@@ -211,12 +194,11 @@ def _objective(result: _Json) -> Sheet:
         [name, value, *(interval or (None, None)), published]
         for name, (value, interval, published) in figures.items()
     ]
-    columns = [
-        Column(""),
-        *(Column(name, digits=3) for name in ("Ours", "95 % from", "to")),
-        Column("mask", True, 2),
-    ]
-    note = (
-        "A mask causes a steady loss of treble, which STOI hardly notices. The last two rows show that loss."
+    return Sheet(
+        "objective",
+        "Section 6.2. Objective scores",
+        ["", "Ours", "95 % from", "to", _PUBLISHED],
+        rows,
+        "A mask causes a steady loss of treble, which STOI hardly notices. The last two rows show that loss.",
+        digits={"Ours": 3, "95 % from": 3, "to": 3, _PUBLISHED: 2},
     )
-    return Sheet("objective", "Section 6.2. Objective scores", columns, rows, note)

@@ -1,8 +1,8 @@
 """What an experiment gives back, written as one page, and each table as CSV and as LaTeX."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -21,7 +21,6 @@ from maskspeech.support.version import __version__
 PAGE = "index.html"
 SKIPPED = "skipped"
 SELECTED = "*"  # marks a column whose data were also used to choose a model
-_ABSENT = "–"
 _PAPERS_NUMBER = re.compile(r"(?P<place>(Table|Figure|Section) [\d.]+)\. (?P<title>.+)")
 
 
@@ -31,54 +30,50 @@ class Spread:
 
     mean: float
     deviation: float | None
-    digits: int | None = None  # instead of its column's
+    digits: int = 1
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> Self:
-        return cls(float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else None)
+    def of(cls, values: Sequence[float], digits: int = 1) -> Self:
+        return cls(float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else None, digits)
 
 
 Cell = str | float | Spread | None
 
 
 @dataclass(frozen=True)
-class Column:
-    name: str
-    published: bool = False  # a paper's figures, not ours
-    digits: int = 1
-
-    @property
-    def heading(self) -> str:
-        return f"Published: {self.name}" if self.published else self.name
-
-    def text(self, cell: Cell) -> str:
-        """
-        >>> Column("UAR").text(Spread.of([60, 61, 65])), Column("UAR").text(None), Column("p").text(1e-6)
-        ('62.0 ± 2.6', '–', '< 0.1')
-        """
-        if isinstance(cell, Spread):
-            parts = (part for part in (cell.mean, cell.deviation) if part is not None)
-            return " ± ".join(f"{part:.{cell.digits or self.digits}f}" for part in parts)
-        if cell is None or isinstance(cell, str):
-            return _ABSENT if cell is None else cell
-        least = 10.0**-self.digits
-        return f"< {least:.{self.digits}f}" if 0 < cell < least / 2 else f"{cell:,.{self.digits}f}"
-
-
-@dataclass(frozen=True)
 class Sheet:
+    """A table of numbers. The heading of a column that quotes a paper starts with "Published: "."""
+
     name: str  # of its CSV and LaTeX files
     title: str
-    columns: Sequence[Column]
+    header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     note: str = ""
     pictures: Sequence[Picture] = ()
     text_columns: int = 1
+    digits: Mapping[str, int] = field(default_factory=dict)  # by heading, where a float has not one decimal
 
     def table(self, simulated: bool) -> ReportTable:
-        rows = [[col.text(cell) for col, cell in zip(self.columns, row, strict=True)] for row in self.rows]
+        digits = [self.digits.get(heading, 1) for heading in self.header]
+        rows = [list(map(_text, row, digits)) for row in self.rows]
         title = f"{self.title} (ours on simulated masks)" if simulated else self.title
-        return ReportTable(title, [column.heading for column in self.columns], rows, self.text_columns)
+        return ReportTable(title, self.header, rows, self.text_columns)
+
+
+def _text(cell: Cell, digits: int) -> str:
+    """
+    >>> [_text(cell, 1) for cell in (Spread.of([60, 61, 65]), None, 1e-6, 1200)]
+    ['62.0 ± 2.6', '–', '< 0.1', '1,200']
+    """
+    if isinstance(cell, Spread):
+        parts = (part for part in (cell.mean, cell.deviation) if part is not None)
+        return " ± ".join(f"{part:.{cell.digits}f}" for part in parts)
+    if cell is None or isinstance(cell, str):
+        return "–" if cell is None else cell
+    if not isinstance(cell, float):
+        return f"{cell:,}"
+    least = 10.0**-digits
+    return f"< {least:.{digits}f}" if 0 < cell < least / 2 else f"{cell:,.{digits}f}"
 
 
 @dataclass(frozen=True)
@@ -134,9 +129,9 @@ def write_results(results: Results, study: Study, experiment: str = "") -> None:
 def _latex(sheet: Sheet, simulated: bool, results: Results, experiment: str) -> str:
     """LaTeX numbers the table itself, so the paper's number moves to the end of the caption."""
     table, notes = sheet.table(simulated), [sheet.note]
-    if any(column.name.endswith(SELECTED) for column in sheet.columns):
+    if any(heading.endswith(SELECTED) for heading in sheet.header):
         notes.append(f"Columns marked {SELECTED} are optimistic, since they include the validation half.")
-    if any(column.published for column in sheet.columns):
+    if any(heading.startswith("Published: ") for heading in sheet.header):
         notes.append(f"Published figures are from {results.source}.")
     if numbered := _PAPERS_NUMBER.fullmatch(table.title):
         table = replace(table, title=numbered["title"])
@@ -147,12 +142,11 @@ def _latex(sheet: Sheet, simulated: bool, results: Results, experiment: str) -> 
 def _csv(sheet: Sheet, simulated: bool) -> str:
     """Numbers stay numbers, so a standard deviation has a column of its own."""
     columns: list[list[object]] = []
-    for index, column in enumerate(sheet.columns):
-        cells = [row[index] for row in sheet.rows]
-        columns.append([column.heading, *(cell.mean if isinstance(cell, Spread) else cell for cell in cells)])
+    for heading, *cells in zip(sheet.header, *sheet.rows, strict=True):
+        columns.append([heading, *(cell.mean if isinstance(cell, Spread) else cell for cell in cells)])
         if any(isinstance(cell, Spread) for cell in cells):
             deviations = (cell.deviation if isinstance(cell, Spread) else None for cell in cells)
-            columns.append([f"{column.heading}, SD", *deviations])
+            columns.append([f"{heading}, SD", *deviations])
     columns.append(["Our masks", *["simulated" if simulated else "not stated"] * len(sheet.rows)])
     return csv_text((map(_csv_cell, row) for row in zip(*columns, strict=True)), "\r\n")
 

@@ -2,19 +2,17 @@
 
 import glob
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Literal, TypeVar
 
 from maskspeech.comparison.phonetic.textgrids import TextGridOptions
 from maskspeech.model.file import Model, load_model, save_model
 from maskspeech.research.corpus.items import Corpus
-from maskspeech.research.corpus.splits import Roles
+from maskspeech.research.experiments.split import Trial
 from maskspeech.research.experiments.workers import run_on
-from maskspeech.research.training.keys import trial_key
-from maskspeech.research.training.recipe import Recipe
 from maskspeech.research.training.resume import Arrays, load_arrays, save_arrays
 from maskspeech.research.training.train import TrainingOptions, fit_model
 from maskspeech.support.errors import ModelError
@@ -29,28 +27,10 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One training run."""
-
-    name: str  # of its files
-    recipe: Recipe
-    roles: Roles
-    seed: int
-    split_key: str | None = None  # `roles_digest(roles)`, so that trials on one split read its audio once
-
-    @cached_property
-    def key(self) -> str:
-        """This key changes whenever the trial's data, settings, seed or method does."""
-        return trial_key(
-            self.recipe.common.scorer, self.recipe.settings, self.roles, self.seed, self.split_key
-        )
-
-
-@dataclass(frozen=True)
 class Study:
     """A file's name holds its key, so work on other data or settings is neither reused nor overwritten."""
 
-    paths: tuple[Path, ...]
+    paths: Sequence[Path]
     corpus: Corpus  # those of `paths`, merged
     folder: Path
     scale: Scale = "small"
@@ -66,16 +46,16 @@ class Study:
         No two calls may train the same trial, and each must be one that can be pickled.
         """
         bound = {name: partial(call, replace(self, cluster=None)) for name, call in calls.items()}
-        if self.cluster:
+        if self.cluster and calls:
             return run_on(self.cluster, bound, self.folder, self.paths)
         if (count := min(self.jobs or 1, len(calls))) > 1:
             with local_workers(count) as workers:
                 return run_on(workers, bound, self.folder, self.paths)
         return {name: call() for name, call in bound.items()}
 
-    def model(self, trial: Trial, corpus: Corpus | None = None) -> Model:
-        """Load the trial's model, or else train it. Give `corpus` if it is not trained on the merged one."""
-        path = self._path(trial.name, trial.key, "model")
+    def model(self, trial: Trial) -> Model:
+        """Load the trial's model, or else train it."""
+        path = self.path(trial.name, trial.key, "model")
         if path.exists():
             try:
                 return load_model(path)
@@ -83,14 +63,14 @@ class Study:
                 _log.warning("%s; it is trained again", error)
         checkpoint = path.with_suffix(".checkpoint")
         options = TrainingOptions(trial.seed, self.device, checkpoint=checkpoint)
-        model = fit_model(trial.recipe, corpus or self.corpus, trial.roles, options)
+        model = fit_model(trial.recipe, trial.split.corpus, trial.split.roles, options)
         save_model(model, path)
         checkpoint.unlink(missing_ok=True)
         return model
 
     def measured(self, name: str, key: str, measure: Callable[[], Arrays]) -> Arrays:
         """Load the arrays that were saved under this `key`, or else call `measure` and save them."""
-        path = self._path(name, key, "npz")
+        path = self.path(name, key)
         if (arrays := load_arrays(path, key)) is not None:
             _log.info("%s: finished earlier", name)
             return arrays
@@ -105,8 +85,5 @@ class Study:
         save_arrays(path, key, arrays)
         return arrays
 
-    def is_measured(self, name: str, key: str) -> bool:
-        return self._path(name, key, "npz").exists()
-
-    def _path(self, name: str, key: str, suffix: str) -> Path:
+    def path(self, name: str, key: str, suffix: str = "npz") -> Path:
         return self.folder / "trials" / f"{name}.{key[:_KEY_DIGITS]}.{suffix}"

@@ -6,7 +6,6 @@ with us, so each also keeps one line about its progress in a file there.
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -23,7 +22,6 @@ from maskspeech.support.storage import remove_scratch, scratch_for
 T = TypeVar("T")
 
 REPORT_SECONDS = 10.0
-_WRITE_SECONDS = 1.0
 _FINISHED = "finished"
 
 _log = logging.getLogger(__name__)
@@ -72,14 +70,13 @@ def _on_worker(call: Callable[[], T], status: Path, corpora: Sequence[Path]) -> 
 
 @contextmanager
 def _shown_in(status: Path, description: str, total: float | None) -> Iterator[progress.Advance]:
-    done, due = 0.0, 0.0
+    done, shown = 0.0, ""
 
     def advance(amount: float) -> None:
-        nonlocal done, due
+        nonlocal done, shown
         done += amount
-        if total and time.monotonic() >= due:
-            due = time.monotonic() + _WRITE_SECONDS
-            _write(status, f"{description} {done / total:.0%}")
+        if total and (state := f"{description} {done / total:.0%}") != shown:
+            _write(status, shown := state)
 
     yield advance
 

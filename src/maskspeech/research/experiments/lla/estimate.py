@@ -7,7 +7,7 @@ import torch
 
 from maskspeech.features.sets import feature_set
 from maskspeech.research.corpus.cache import chunk_table
-from maskspeech.research.experiments.study import Trial
+from maskspeech.research.experiments.split import Trial
 from maskspeech.research.training.lla.hardware import pick_hardware
 from maskspeech.research.training.lla.loop import Learner
 from maskspeech.research.training.lla.network import LlaNetwork
@@ -21,7 +21,7 @@ _FORWARD_SHARE = 1 / 3  # of an update's work
 
 def estimated_seconds(trials: Sequence[Trial], device: str) -> float:
     """Assume that every trial keeps all frames, and is as fast as the first."""
-    roles = trials[0].roles
+    roles = trials[0].split.roles
     fit, select, test = (len(chunk_table(items, ()).item) for items in (roles.fit, roles.select, roles.test))
     settings = [Settings(**trial.recipe.settings.model_dump()) for trial in trials]
     frames = 0.0

@@ -15,7 +15,7 @@ from maskspeech.features.sets import feature_set
 from maskspeech.model.file import load_model
 from maskspeech.research.corpus.items import Item
 from maskspeech.research.experiments.lla import published
-from maskspeech.research.experiments.results import Cell, Column, Sheet
+from maskspeech.research.experiments.results import Cell, Sheet
 
 _SECONDS = 60
 _OPUS_BIT_RATE = 24_000
@@ -36,17 +36,14 @@ def table_4(items: Sequence[Item]) -> Sheet:
         ["The bundled model's evidence", bundled.scorer.evidence_width, evidence / seconds, None],
         ["LLA, ComParE", statics, described / seconds, published.DESCRIPTORS],
     ]
-    columns = [
-        Column("Values", digits=0),
-        Column("Bytes", digits=0),
-        Column("values", published=True, digits=0),
-    ]
-    note = (
-        f"{descriptors.STATICS} static descriptors a frame, from which the receiver derives the deltas. "
-        f"Bytes are measured on {seconds:.0f} s of this corpus, headers included."
-    )
     return Sheet(
-        "table-4", "Table 4. A second of speech to transmit", [Column("Approach"), *columns], rows, note
+        "table-4",
+        "Table 4. A second of speech to transmit",
+        ["Approach", "Values", "Bytes", "Published: values"],
+        rows,
+        f"{descriptors.STATICS} static descriptors a frame, from which the receiver derives the deltas. "
+        f"Bytes are measured on {seconds:.0f} s of this corpus, headers included.",
+        digits={"Bytes": 0},
     )
 
 

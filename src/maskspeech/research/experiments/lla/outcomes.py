@@ -13,7 +13,8 @@ from maskspeech.model.scorer import Evidence
 from maskspeech.research.corpus.cache import chunk_table
 from maskspeech.research.corpus.splits import Items, Roles
 from maskspeech.research.evaluation import metrics
-from maskspeech.research.experiments.study import Study, Trial
+from maskspeech.research.experiments.split import Trial
+from maskspeech.research.experiments.study import Study
 from maskspeech.research.training.frames import usable_chunks
 from maskspeech.research.training.keys import measurement_key, roles_digest
 from maskspeech.research.training.resume import Arrays
@@ -21,6 +22,7 @@ from maskspeech.support.intervals import Interval, uar_interval
 from maskspeech.support.parallel.calls import in_threads
 
 Part = Literal["validation", "test", "devel"]
+Judging = Aggregation | Literal["frame"]
 
 
 @dataclass(frozen=True)
@@ -32,27 +34,23 @@ class LlaOutcome:
     tested: NDArray[np.bool_]  # else it is in the validation half
     group: NDArray[np.int64]  # its speaker, or without ids its pair or item
 
-    def confusion(self, part: Part, aggregation: Aggregation = "vote") -> NDArray[np.int64]:
-        return self._by_group(part, aggregation).sum(axis=0)
+    def confusion(self, part: Part) -> NDArray[np.int64]:
+        return self._by_group(part).sum(axis=0)
 
-    def chunk_uar(self, part: Part, aggregation: Aggregation = "vote") -> float:
-        return percent_uar(self.confusion(part, aggregation))
-
-    def frame_uar(self, part: Part) -> float:
+    def uar(self, part: Part, by: Judging = "vote") -> float:
+        """Score the chunks by an aggregation of their frames, or the frames themselves."""
+        if by != "frame":
+            return percent_uar(self._by_group(part, by).sum(axis=0))
         (sums,) = self.sums
         counts = np.column_stack([sums[:, FRAMES] - sums[:, VOTES], sums[:, VOTES]])
-        return percent_uar(
-            [counts[self._rows(part) & (self.masked == truth)].sum(0) for truth in (False, True)]
-        )
+        rows = self._rows(part)
+        return percent_uar([counts[rows & ~self.masked].sum(0), counts[rows & self.masked].sum(0)])
 
     def interval(self, part: Part) -> Interval | None:
-        interval = uar_interval(self._by_group(part, "vote"))
+        interval = uar_interval(self._by_group(part))
         return interval and (100 * interval[0], 100 * interval[1])
 
-    def fused_with(self, other: "LlaOutcome") -> "LlaOutcome":
-        return LlaOutcome([*self.sums, *other.sums], self.masked, self.tested, self.group)
-
-    def _by_group(self, part: Part, aggregation: Aggregation) -> NDArray[np.int64]:
+    def _by_group(self, part: Part, aggregation: Aggregation = "vote") -> NDArray[np.int64]:
         says_mask = np.all([margin(sums, aggregation) >= 0 for sums in self.sums], axis=0)
         rows = self._rows(part)
         return metrics.confusion_by_group(self.masked[rows], says_mask[rows], self.group[rows])
@@ -67,9 +65,9 @@ def percent_uar(counts: ArrayLike) -> float:
     return 100 * uar
 
 
-def outcome_of(study: Study, trial: Trial, halves: Roles | None = None) -> LlaOutcome:
+def outcome_of(trial: Trial, study: Study, halves: Roles | None = None) -> LlaOutcome:
     """Score a trial on the `select` and `test` items of `halves`, which are by default the trial's own."""
-    roles = halves or trial.roles
+    roles = halves or trial.split.roles
     items, read = roles.select + roles.test, trial.recipe.settings.feature_names()
     key = measurement_key(trial.key, roles_digest(roles), features=read, items=items) if halves else trial.key
     arrays = study.measured(trial.name, key, lambda: _measure(study, trial, items))

@@ -1,157 +1,136 @@
 """The paper's tables and figures, from the outcomes of the trials."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from maskspeech.model.frame_network import AGGREGATIONS
 from maskspeech.research.corpus.items import LABELS
-from maskspeech.research.experiments.anova import anova
+from maskspeech.research.experiments import second_paper
 from maskspeech.research.experiments.lla import published
-from maskspeech.research.experiments.lla.baselines import SYSTEMS
-from maskspeech.research.experiments.lla.outcomes import LlaOutcome, Part, percent_uar
-from maskspeech.research.experiments.lla.protocol import HALF_FILTERS, LLD, MFCC, PLP, QUARTER_FILTERS, VAD
-from maskspeech.research.experiments.results import SELECTED, SKIPPED, Cell, Column, Sheet, Spread
+from maskspeech.research.experiments.lla.anova import anova, degrees_of_freedom, scheffe
+from maskspeech.research.experiments.lla.outcomes import Judging, LlaOutcome, Part, percent_uar
+from maskspeech.research.experiments.results import SELECTED, SKIPPED, Cell, Sheet, Spread
 from maskspeech.research.reports.score_figures import draw_confusion
 from maskspeech.support.reports.page import CLEAR_COLOUR, INK, MASK_COLOUR, picture
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Outcomes = Mapping[str, Sequence[LlaOutcome]]  # by condition
+Outcomes = Mapping[str, Sequence[LlaOutcome]]  # the trials of each condition
 
-_HEADINGS: dict[Part, str] = {
-    "validation": f"Validation{SELECTED}",
-    "test": "Test",
-    "devel": f"Devel{SELECTED}",
-}
+_VALIDATION, _DEVEL = f"Validation{SELECTED}", f"Devel{SELECTED}"
 _HALVES: tuple[Part, ...] = ("validation", "test")
-_FEATURES = {LLD: "ComParE", MFCC: "MFCC", PLP: "PLP"}
-_WIDTHS = (LLD, HALF_FILTERS, QUARTER_FILTERS)
-_LEVELS = {"chunk": LlaOutcome.chunk_uar, "frame": LlaOutcome.frame_uar}
-_DIGITS = {"chunk": 1, "frame": 2}  # as in the paper
+_HALVES_HEADER = (_VALIDATION, "Test", "Published: validation", "Published: test")
+_FEATURES = {"lld": "ComParE", "mfcc": "MFCC", "plp": "PLP"}
+_AGGREGATIONS: dict[str, Judging] = {"majority vote": "vote", "mean softmax": "mean"}
+_LEVELS: dict[str, Judging] = {"chunk": "vote", "frame": "frame"}
 _STYLES = ((CLEAR_COLOUR, "o"), (MASK_COLOUR, "s"), (INK, "^"))
 _STEP = 0.15
 
 
 def ranking(trials: Sequence[LlaOutcome]) -> list[int]:
     """Order the trials by their UAR on the validation half, with the best first."""
-    return sorted(range(len(trials)), key=lambda index: -trials[index].chunk_uar("validation"))
+    return sorted(range(len(trials)), key=lambda index: -trials[index].uar("validation"))
+
+
+def _spreads(trials: Sequence[LlaOutcome], parts: Sequence[Part], by: Judging = "vote") -> list[Spread]:
+    digits = 2 if by == "frame" else 1  # as in the paper
+    return [Spread.of([each.uar(part, by) for each in trials], digits) for part in parts]
 
 
 def table_1(outcomes: Outcomes) -> Sheet:
     rows: list[list[Cell]] = [
-        [
-            f"{name}, {'majority vote' if aggregation == 'vote' else 'mean softmax'}",
-            *(Spread.of([each.chunk_uar(part, aggregation) for each in outcomes[key]]) for part in _HALVES),
-            *published.TABLE_1[key, aggregation],
-        ]
-        for key, name in {LLD: "All frames", VAD: "VAD"}.items()
-        for aggregation in AGGREGATIONS
+        [f"{name}, {aggregation}", *_spreads(outcomes[key], _HALVES, by), *published.TABLE_1[key, by]]
+        for key, name in {"lld": "All frames", "vad": "VAD"}.items()
+        for aggregation, by in _AGGREGATIONS.items()
     ]
-    return Sheet(
-        "table-1",
-        "Table 1. Chunk UAR in %, by aggregation and VAD",
-        [Column("Approach"), *_uar_columns(_HALVES)],
-        rows,
-        "Both aggregations use the same networks. Each network's epoch was chosen by its majority vote.",
-    )
+    title = "Table 1. Chunk UAR in %, by aggregation and VAD"
+    note = "Both aggregations use the same networks. Each network's epoch was chosen by its majority vote."
+    return Sheet("table-1", title, ["Approach", *_HALVES_HEADER], rows, note)
 
 
-def figure_2(outcomes: Outcomes, filters: Mapping[str, int]) -> Sheet:
-    ours = {
-        key: [Spread.of([each.chunk_uar(part) for each in outcomes[key]]) for part in _HALVES]
-        for key in _WIDTHS
-    }
-    quoted = {LLD: published.TABLE_1[LLD, "vote"]}
-    series = {f"{filters[key]} filters": spreads for key, spreads in ours.items()}
-    draw = partial(_draw_spreads, [_HEADINGS[part] for part in _HALVES], series)
+def figure_2(widths: Outcomes) -> Sheet:
+    ours = {filters: _spreads(trials, _HALVES) for filters, trials in widths.items()}
+    quoted = {next(iter(ours)): published.TABLE_1["lld", "vote"]}
     return Sheet(
         "figure-2",
         "Figure 2. Chunk UAR in %, by the number of filters",
-        [Column("Filters"), *_uar_columns(_HALVES)],
-        [[str(filters[key]), *ours[key], *quoted.get(key, (None, None))] for key in _WIDTHS],
+        ["Filters", *_HALVES_HEADER],
+        [[filters, *spreads, *quoted.get(filters, (None, None))] for filters, spreads in ours.items()],
         "The published row is for 512 filters. For 256 and 128 the paper has only a plot.",
-        [picture(draw, "Our chunk UAR: mean and standard deviation over the trials.", wide=True)],
+        [picture(partial(_draw, ours), "Our chunk UAR: mean and standard deviation over the trials.", True)],
     )
 
 
 def table_2(outcomes: Outcomes) -> Sheet:
-    def spreads(level: str, key: str) -> list[Spread]:
-        ours = (Spread.of([_LEVELS[level](each, part) for each in outcomes[key]]) for part in _HEADINGS)
-        return [*ours, *published.TABLE_2[level, key]]
-
     rows: list[list[Cell]] = [
         [
             f"{name}, {level}",
-            *(replace(spread, digits=_DIGITS[level]) for spread in spreads(level, key)),
+            *_spreads(outcomes[key], (*_HALVES, "devel"), by),
+            *published.TABLE_2[level, key],
         ]
-        for level in _LEVELS
+        for level, by in _LEVELS.items()
         for key, name in _FEATURES.items()
     ]
-    columns = [Column("Features, level"), *_uar_columns(list(_HEADINGS))]
-    return Sheet("table-2", "Table 2. Chunk and frame UAR in %, by features", columns, rows)
+    header = ["Features, level", _VALIDATION, "Test", _DEVEL]
+    header += ["Published: validation", "Published: test", "Published: devel"]
+    return Sheet("table-2", "Table 2. Chunk and frame UAR in %, by features", header, rows)
 
 
-def significance(outcomes: Outcomes, filters: Mapping[str, int]) -> Sheet:
-    factors = [
-        ("Filters", {key: str(filters[key]) for key in _WIDTHS}, "chunk", published.FILTERS_P),
-        *(("Features", _FEATURES, level, published.FEATURES_P) for level in _LEVELS),
-    ]
+def significance(outcomes: Outcomes, widths: Outcomes) -> Sheet:
+    features = {name: outcomes[key] for key, name in _FEATURES.items()}
+    factors = [("Filters", widths, "chunk", published.FILTERS_P)]
+    factors += [("Features", features, level, published.FEATURES_P) for level in _LEVELS]
     rows: list[list[Cell]] = []
-    for factor, names, level, claimed in factors:
-        uar, label = _LEVELS[level], f"{factor}, {level} UAR"
-        result = anova({name: [uar(each, "test") for each in outcomes[key]] for key, name in names.items()})
-        rows.append([label, "all three (ANOVA)", None, result.overall.f, result.overall.p, None])
-        for (first, second), (difference, test) in result.pairs.items():
-            quoted = claimed if first == names[LLD] else None
-            rows.append([label, f"{first} against {second}", difference, test.f, test.p, quoted])
-    numbers = [
-        Column("Difference"),
-        Column("F", digits=2),
-        Column("p", digits=4),
-        Column("p", published=True),
-    ]
+    for factor, conditions, level, claimed in factors:
+        uars = {name: [each.uar("test", _LEVELS[level]) for each in own] for name, own in conditions.items()}
+        label, groups = f"{factor}, {level} UAR", list(uars.values())
+        rows.append([label, "all three (ANOVA)", None, *anova(groups), None])
+        for (first, second), quoted in zip(combinations(uars, 2), (claimed, claimed, None), strict=True):
+            difference, test = scheffe(uars[first], uars[second], groups)
+            rows.append([label, f"{first} against {second}", difference, *test, quoted])
+    between, within = degrees_of_freedom(groups)
     return Sheet(
         "anova",
         "One-way ANOVA and Scheffé's test, on the test half",
-        [Column("Factor"), Column("Comparison"), *numbers],
+        ["Factor", "Comparison", "Difference", "F", "p", "Published: p"],
         rows,
-        f"F has {result.degrees[0]} and {result.degrees[1]} degrees of freedom, and is left out if all "
-        "trials score the same. The tests ask whether training again could undo a difference, not whether "
-        "other speakers could. "
+        f"F has {between} and {within} degrees of freedom, and is left out if all trials score the same. "
+        "The tests ask whether training again could undo a difference, not whether other speakers could. "
         "The published p for filters is for 512 against 256 and 128.",
         text_columns=2,
+        digits={"F": 2, "p": 4},
     )
 
 
 def table_3(outcomes: Outcomes, fusion: LlaOutcome, baselines: Mapping[str, LlaOutcome]) -> Sheet:
-    def row(name: str, outcome: LlaOutcome, quoted: float) -> list[Cell]:
+    def row(name: str, outcome: LlaOutcome | None, quoted: float) -> list[Cell]:
+        if outcome is None:
+            return [name, SKIPPED, None, None, None, quoted]
         low, high = outcome.interval("test") or (None, None)
-        return [name, outcome.chunk_uar("devel"), outcome.chunk_uar("test"), low, high, quoted]
+        return [name, outcome.uar("devel"), outcome.uar("test"), low, high, quoted]
 
-    best = {
-        key: row(f"LLA, {name}, best trial", outcomes[key][ranking(outcomes[key])[0]], published.BEST[key])
-        for key, name in _FEATURES.items()
-    }
-    parts: tuple[Part, ...] = ("devel", "test")
-    average = [float(np.mean([each.chunk_uar(part) for each in outcomes[LLD]])) for part in parts]
+    def best(key: str) -> list[Cell]:
+        trial = outcomes[key][ranking(outcomes[key])[0]]
+        return row(f"LLA, {_FEATURES[key]}, best trial", trial, published.BEST[key])
+
+    devel, test = _spreads(outcomes["lld"], ("devel", "test"))
     rows: list[list[Cell]] = [
-        row(name, baselines[name], uar)
-        if name in baselines
-        else [name, SKIPPED if name in SYSTEMS else None, None, None, None, uar]
-        for name, uar in published.BASELINES.items()
+        *(row(name, baselines.get(key), second_paper.UAR[key]) for key, name in published.BASELINES.items()),
+        ["SpectralNet", None, None, None, None, published.SPECTRAL_NET],
+        best("mfcc"),
+        best("plp"),
+        ["LLA, ComParE, average", devel.mean, test.mean, None, None, published.AVERAGE],
+        best("lld"),
+        row("LLA, ComParE, AND fusion", fusion, published.FUSION),
     ]
-    rows += [best[MFCC], best[PLP], ["LLA, ComParE, average", *average, None, None, published.AVERAGE]]
-    rows += [best[LLD], row("LLA, ComParE, AND fusion", fusion, published.FUSION)]
-    ours = ["Approach", _HEADINGS["devel"], "Test", "Test, 95 % from", "Test, 95 % to"]
     return Sheet(
         "table-3",
         "Table 3. The best chunk UAR in %",
-        [*map(Column, ours), Column("devel", published=True)],
+        ["Approach", _DEVEL, "Test", "Test, 95 % from", "Test, 95 % to", "Published: devel"],
         rows,
         "The best trials were chosen on the validation half. No setting of the baselines was chosen on "
         "devel. SpectralNet is quoted from the paper, and was not run.",
@@ -167,37 +146,24 @@ def figure_3(fusion: LlaOutcome, resnet: LlaOutcome | None) -> Sheet:
         [LABELS[truth], LABELS[called], *matrices[:, truth, called].tolist()]
         for truth, called in np.ndindex(2, 2)
     ]
-    columns = [Column(name, digits=0) for name in (*ours, "Fusion, test")]
-    columns += [Column(name, published=True, digits=0) for name in quoted]
+    header = ["Truth", "Called", *ours, "Fusion, test", *(f"Published: {name}" for name in quoted)]
     drawn = {f"Ours: {name}.": counts for name, counts in ours.items()}
     drawn |= {f"Published, on MASC: {name}.": np.array(counts) for name, counts in quoted.items()}
-    return Sheet(
-        "figure-3",
-        "Figure 3. Confusions, in chunks",
-        [Column("Truth"), Column("Called"), *columns],
-        rows,
-        pictures=[
-            picture(
-                partial(draw_confusion, LABELS, counts), f"{caption} The UAR is {percent_uar(counts):.1f} %."
-            )
-            for caption, counts in drawn.items()
-        ],
-        text_columns=2,
-    )
+    pictures = [
+        picture(partial(draw_confusion, LABELS, counts), f"{caption} The UAR is {percent_uar(counts):.1f} %.")
+        for caption, counts in drawn.items()
+    ]
+    return Sheet("figure-3", "Figure 3. Confusions, in chunks", header, rows, "", pictures, text_columns=2)
 
 
-def _draw_spreads(groups: Sequence[str], series: Mapping[str, Sequence[Spread]], axes: "Axes") -> None:
+def _draw(widths: Mapping[str, Sequence[Spread]], axes: "Axes") -> None:
     """Draw dots, because bars would mislead on an axis that does not start at 0."""
-    places = np.arange(len(groups))
-    for index, ((name, values), (colour, marker)) in enumerate(zip(series.items(), _STYLES, strict=True)):
-        means, deviations = zip(*((value.mean, value.deviation or 0) for value in values), strict=True)
+    for index, ((filters, spreads), (colour, marker)) in enumerate(zip(widths.items(), _STYLES, strict=True)):
+        places = np.arange(2) + (index - 1) * _STEP
+        means, deviations = zip(*((each.mean, each.deviation or 0) for each in spreads), strict=True)
         axes.errorbar(
-            places + (index - 1) * _STEP, means, deviations, fmt=marker, color=colour, capsize=4, label=name
+            places, means, deviations, fmt=marker, color=colour, capsize=4, label=f"{filters} filters"
         )
-    axes.set_xticks(places, groups)
-    axes.set(ylabel="Chunk UAR, %", xlim=(-0.5, len(groups) - 0.5))
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(series))
-
-
-def _uar_columns(parts: Sequence[Part]) -> list[Column]:
-    return [*(Column(_HEADINGS[part]) for part in parts), *(Column(part, published=True) for part in parts)]
+    axes.set_xticks([0, 1], [_VALIDATION, "Test"])
+    axes.set(ylabel="Chunk UAR, %", xlim=(-0.5, 1.5))
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(widths))

@@ -1,7 +1,12 @@
-"""The figures that the paper gives for MASC, in %."""
+"""What the second paper and the challenge report. UAR is in per cent, and on devel unless said otherwise."""
 
-# System → frame UAR and chunk UAR, on devel.
-UAR = {
+SOURCE = (
+    "the INTERSPEECH 2020 paper on phonetic, frame-clustering and intelligibility analyses for the ComParE "
+    "Mask Sub-Challenge, and from the challenge's baselines, all on real masks in the MASC and MSSC corpora"
+)
+
+# System → frame UAR and chunk UAR.
+EXPERTS = {
     "generic": (54.7, 59.6),
     "phonetic": (56.8, 63.9),
     "clusters-16": (57.5, 64.4),
@@ -12,6 +17,13 @@ UAR = {
     "clusters-512": (57.9, 68.0),
     "clusters-1024": (57.6, 68.2),
 }
+BASELINES = {"functionals": 62.6, "boaw": 64.2, "deepspectrum": 63.4, "audeep": 64.4}
+# The composite on MASC, on MSSC, trained on both and scored on MASC, and fused with the clusters.
+COMPOSITES = {"mbs": 67.4, "mbs-corpus-2": 88.2, "mbs-merged-on-1": 68.4, "mbs-clusters": 70.4}
+UAR = BASELINES | COMPOSITES | {name: of_chunks for name, (_, of_chunks) in EXPERTS.items()}
+# These are on MASC's test set.
+TABLE_4 = {"submission-1": 76.3, "submission-2": 76.2, "submission-3": 76.9, "submission-4": 77.7}
+OFFICIAL_BASELINE = 71.8
 
 TRAINING_FRAMES = 1_045_021
 # Macro-class → its training frames (Table 1), and the phonetic system's frame UAR (Table 5).

@@ -1,1 +1,0 @@
-"""The phonetic and cluster experiments of the second paper."""
