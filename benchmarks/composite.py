@@ -18,8 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from maskspeech.audio import CHUNK_SAMPLES, read, to_chunks
-from maskspeech.features.backbones import find_backbone
-from maskspeech.features.deepspectrum import deepspectrum, spectrogram_images
+from maskspeech.features.deepspectrum import spectrogram_images
 from maskspeech.features.sets import feature_set
 from maskspeech.model.file import load_model
 from maskspeech.model.representations import clipped_spectrograms
@@ -61,15 +60,15 @@ def autoencoders(model, roles):
 
 
 def images(chunks):
-    backbone = find_backbone("microsoft/resnet-50")
-    deepspectrum(backbone, chunks[:1])
+    features = feature_set("deepspectrum")
+    features.compute(chunks[:1])
     start = time.process_time()
-    deepspectrum(backbone, chunks)
+    features.compute(chunks)
     middle = time.process_time()
     for batch in np.array_split(chunks, len(chunks) // 4):
-        spectrogram_images(batch, *backbone.colour_statistics())
+        spectrogram_images(batch)
     whole, own = middle - start, time.process_time() - middle
-    print(f"{backbone.name}: {len(chunks) / whole:.1f} chunks a second; images take {own / whole:.2%}")
+    print(f"{features.name}: {len(chunks) / whole:.1f} chunks a second; images take {own / whole:.2%}")
 
 
 def saved_models(results, chunks, rows):

@@ -15,7 +15,9 @@ from processes import write_wav
 from scipy.ndimage import uniform_filter1d
 
 from maskspeech.audio import RATE, read
-from maskspeech.features.phones.decoder import decode
+from maskspeech.features.phones.decoder import decode_frames
+from maskspeech.features.phones.inventory import CLASS_OF_PHONE, CLASSES
+from maskspeech.features.phones.segments import to_segments
 from maskspeech.research.corpus.load import load_corpus
 from maskspeech.research.corpus.splits import training_roles
 from maskspeech.research.evaluation import sounds
@@ -38,9 +40,9 @@ def main(data, folder):
             continue
         samples = read(item.path)[: SECONDS * RATE]
         fricative = np.zeros(len(samples))
-        for segment in decode(samples):
+        for segment in to_segments(decode_frames(samples)):
             fricative[round(segment.start * RATE) : round(segment.end * RATE)] = (
-                "fricative" in segment.macro_class
+                "fricative" in CLASSES[CLASS_OF_PHONE[segment.index]]
             )
         share, clear = uniform_filter1d(fricative, FADE_SAMPLES), wear(samples, FLAT)
         masked = share * wear(samples, NAMED_CURVES["cloth"]) + (1 - share) * clear

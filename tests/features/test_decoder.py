@@ -11,8 +11,9 @@ from voices import voice
 from maskspeech.audio import read, to_chunks
 from maskspeech.features.phones import decoder
 from maskspeech.features.phones.acoustic import digest, model_phones
-from maskspeech.features.phones.decoder import decode, decode_chunks, decode_frames
+from maskspeech.features.phones.decoder import decode_chunks, decode_frames
 from maskspeech.features.phones.inventory import PHONES, SILENCE
+from maskspeech.features.phones.segments import to_segments
 from maskspeech.support.errors import AudioError, ModelError
 
 pocketsphinx = pytest.importorskip("pocketsphinx")
@@ -29,7 +30,7 @@ def test_a_result_does_not_depend_on_what_came_before(capfd):
     labels = decode_chunks(CHUNKS)
     assert labels.shape == (4, 100)
     assert len(np.unique(labels)) > 3
-    decode(np.random.default_rng(0).normal(size=8000).astype(np.float32))
+    decode_frames(np.random.default_rng(0).normal(size=8000).astype(np.float32))
     np.testing.assert_array_equal(decode_chunks(CHUNKS[::-1])[::-1], labels)
     decoder._loop.cache_clear()
     np.testing.assert_array_equal(decode_frames(CHUNKS[2]), labels[2])
@@ -55,7 +56,7 @@ def test_nothing_to_hear_is_silence(samples):
 
 def test_segments_cover_a_signal_that_is_decoded_in_pieces(monkeypatch):
     monkeypatch.setattr(decoder, "_LONGEST_PIECE_FRAMES", 100)
-    segments = decode(voice(2.345))
+    segments = to_segments(decode_frames(voice(2.345)))
     assert [each.start for each in segments] == [0, *(each.end for each in segments[:-1])]
     assert segments[-1].end == 2.35
 
@@ -71,7 +72,7 @@ def test_joins_add_no_boundaries_whatever_the_blocks(monkeypatch):
 
 def test_broken_samples_are_refused():
     with pytest.raises(AudioError, match="NaN"):
-        decode(np.full(1600, np.nan))
+        decode_frames(np.full(1600, np.nan))
 
 
 def test_broad_classes_of_real_speech(data):
@@ -90,7 +91,7 @@ def test_another_model_names_its_phones_in_a_table(copy):
     assert len(symbols) == 39
     (copy / "ipa.txt").write_text("".join(f"{symbol} ç\n" for symbol in symbols[1:]), "utf-8")
     with pytest.raises(ModelError, match="does not give the IPA of AA"):
-        decode(CHUNKS[0], copy)
+        decode_frames(CHUNKS[0], copy)
     (copy / "ipa.txt").write_text("".join(f"{symbol}\tç\r\n" for symbol in symbols), "utf-8-sig")
     expected = np.where(decode_frames(CHUNKS[0]) == SILENCE, SILENCE, PHONES.index("ç"))
     np.testing.assert_array_equal(decode_frames(CHUNKS[0], copy), expected)
@@ -109,9 +110,9 @@ def test_another_model_names_its_phones_in_a_table(copy):
 def test_an_unfit_model_says_why(copy, name, content, message):
     (copy / name).write_text(content)
     with pytest.raises(ModelError, match=message):
-        decode(CHUNKS[0], copy)
+        decode_frames(CHUNKS[0], copy)
 
 
 def test_a_folder_without_a_model(tmp_path):
     with pytest.raises(ModelError, match="not a pocketsphinx acoustic model"):
-        decode(CHUNKS[0], tmp_path)
+        decode_frames(CHUNKS[0], tmp_path)

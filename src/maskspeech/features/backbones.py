@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module, metadata
@@ -23,7 +23,6 @@ _NO_WEIGHTS = (
     "pickled weights are not read. If you trust them, load the network and its feature extractor with "
     "transformers, call `save_pretrained(FOLDER)` on both, and give that folder"
 )
-_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 
 
 @dataclass(frozen=True)
@@ -45,20 +44,12 @@ class Backbone:
     def is_timm(self) -> bool:
         return "pretrained_cfg" in self.settings()
 
-    def width(self) -> int:
-        """Return the number of units in the last layer before the classifier."""
-        config = self.settings()
-        width = config.get("num_features") or config.get("hidden_sizes") or config.get("hidden_size")
-        width = width[-1] if isinstance(width, list) else width
-        if not isinstance(width, int):
-            raise ModelError(f"{self.source} is not an image network: its {CONFIG} gives no width")
-        return width
-
-    def colour_statistics(self) -> list[Any]:
-        """Return the mean and the deviation of red, green and blue in the images that it learnt from."""
-        stated = self.settings(PREPROCESSING) if (self.folder / PREPROCESSING).is_file() else {}
-        of_timm = self.settings().get("pretrained_cfg") or {}
-        return [stated.get(f"image_{key}") or of_timm.get(key, usual) for key, usual in _IMAGENET.items()]
+    def stated(self, keys: Sequence[str], fault: str, what: str) -> int:
+        """Return the number under the first of `keys` that has one. Of a list, that is the last."""
+        for value in filter(None, map(self.settings().get, keys)):
+            if isinstance(number := value[-1] if isinstance(value, list) else value, int):
+                return number
+        raise ModelError(f"{self.source} {fault}: its {CONFIG} gives no {what}")
 
 
 def find_backbone(name: str) -> Backbone:

@@ -4,29 +4,28 @@ The feature set is `deepspectrum:BACKBONE`. Its full name ends in the backbone's
 and a model both know exactly which weights it means.
 """
 
-from collections.abc import Callable
-from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from maskspeech.audio import RATE, Samples
-from maskspeech.features.backbones import Backbone, find_backbone
-from maskspeech.features.networks import in_batches, load_network, loading
+from maskspeech.features.backbones import PREPROCESSING, find_backbone
+from maskspeech.features.networks import Embedder, Loaded, load_network
 from maskspeech.features.sets import FeatureSet
 from maskspeech.features.spectrograms import FLOOR_DB, mel_spaced_hz, power_spectra, relative_db
 from maskspeech.support.errors import require_extra
 
 SIDE = 224
-MAGMA = np.frombuffer(bytes.fromhex(Path(__file__).with_name("magma.txt").read_text()), np.uint8).reshape(
-    -1, 3
-)
+_MAGMA_HEX = Path(__file__).with_name("magma.txt").read_text()
+MAGMA = np.frombuffer(bytes.fromhex(_MAGMA_HEX), np.uint8).reshape(-1, 3)
 
 _WINDOW, _HOP = 512, 256
 _PIXEL_MIDDLES = (np.arange(SIDE) + 0.5) / SIDE
 _BIN_OF_ROW = np.round(mel_spaced_hz(_PIXEL_MIDDLES[::-1]) * _WINDOW / RATE).astype(np.intp)
 DEFAULT_BACKBONE = "microsoft/resnet-50"
+_WIDTH_KEYS = ("num_features", "hidden_sizes", "hidden_size")  # of the last layer before the classifier
+_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 _BATCH = 4  # images; with more, the first layers' outputs leave the processor's cache
 
 
@@ -48,30 +47,28 @@ def named(name: str) -> FeatureSet:
     require_extra("train", "torch", "transformers")
     if backbone.is_timm():
         require_extra("timm", "timm", "torchvision")
-    columns = tuple(f"neuron_{index}" for index in range(backbone.width()))
-    return FeatureSet(f"deepspectrum:{backbone.name}", 1, columns, 1, 1.0, partial(deepspectrum, backbone))
+    width = backbone.stated(_WIDTH_KEYS, "is not an image network", "width")
+    columns = tuple(f"neuron_{index}" for index in range(width))
+    return FeatureSet(f"deepspectrum:{backbone.name}", 1, columns, 1, 1.0, _ImageEmbedder(backbone, width))
 
 
-def deepspectrum(backbone: Backbone, chunks: Samples) -> Samples:
-    """(n, 16000) → (n, 1, width)."""
-    embed, colours = embedder(backbone), backbone.colour_statistics()
-    return in_batches(
-        lambda batch: embed(spectrogram_images(batch, *colours)), chunks, _BATCH, backbone.width()
-    )
+class _ImageEmbedder(Embedder):
+    takes = "images"
 
+    def load(self) -> Loaded:
+        import torch
 
-@lru_cache(maxsize=4)
-def embedder(backbone: Backbone) -> Callable[[Samples], Samples]:
-    """Load the network as a function from (n, 224, 224, 3) images to (n, width)."""
-    import torch
+        backbone = self.backbone
+        network = load_network(backbone, ["pooler"], {}).to(memory_format=torch.channels_last)
+        # These are the mean and the deviation of red, green and blue in the images that it learnt from.
+        stated = backbone.settings(PREPROCESSING) if (backbone.folder / PREPROCESSING).is_file() else {}
+        of_timm = backbone.settings().get("pretrained_cfg") or {}
+        colours = [stated.get(f"image_{key}") or of_timm.get(key, usual) for key, usual in _IMAGENET.items()]
 
-    def embed(images: Samples) -> Samples:
-        with torch.inference_mode():
-            last = network(pixel_values=torch.from_numpy(images).permute(0, 3, 1, 2)).last_hidden_state
+        @torch.inference_mode()
+        def embed(chunks: Samples) -> Samples:
+            images = torch.from_numpy(spectrogram_images(chunks, *colours))
+            last = network(pixel_values=images.permute(0, 3, 1, 2)).last_hidden_state
             return last.mean(dim=(2, 3) if last.ndim == 4 else 1).numpy()  # a map of channels, or tokens
 
-    with loading(backbone, "images"):
-        network = load_network(backbone, unused=["pooler"]).to(memory_format=torch.channels_last)
-        if (shape := embed(np.zeros((1, SIDE, SIDE, 3), np.float32)).shape) != (1, backbone.width()):
-            raise ValueError(f"it gives {shape[-1]} values, not the {backbone.width()} that it states")
-    return embed
+        return embed, _BATCH

@@ -1,14 +1,20 @@
-"""Loading a backbone's network with transformers, without running any code that comes with it."""
+"""Running a backbone's network with transformers, without running any code that comes with it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, ClassVar
 
 import numpy as np
 
-from maskspeech.audio import Samples
+from maskspeech.audio import CHUNK_SAMPLES, Samples
 from maskspeech.features.backbones import Backbone, check_torchvision
 from maskspeech.support.errors import ModelError, first_line
+
+# This is a function from (n, 16000) to (n, width), with the number of chunks that it should get at once.
+Loaded = tuple[Callable[[Samples], Samples], int]
 
 # Through these keys, and the private ones, a configuration could name code or a pickle to load.
 _UNSAFE_KEYS = (
@@ -18,6 +24,41 @@ _UNSAFE_KEYS = (
     "model_args",
     "quantization_config",
 )
+
+
+@dataclass(frozen=True)
+class Embedder(ABC):
+    """A network that describes each chunk by one vector. It is loaded on first use, once in each process."""
+
+    takes: ClassVar[str]
+    backbone: Backbone
+    width: int
+
+    @abstractmethod
+    def load(self) -> Loaded: ...
+
+    def __call__(self, chunks: Samples) -> Samples:
+        """(n, 16000) → (n, 1, width)."""
+        embed, batch = _loaded(self)
+        values = np.empty((len(chunks), 1, self.width), np.float32)
+        for start in range(0, len(chunks), batch):
+            values[start : start + batch, 0] = embed(chunks[start : start + batch])
+        return values
+
+
+@lru_cache(maxsize=8)
+def _loaded(embedder: Embedder) -> Loaded:
+    """Load the network and try it out. Any failure is reported as a fault of the backbone."""
+    check_torchvision(needed=embedder.backbone.is_timm())
+    try:
+        with quiet():
+            embed, batch = embedder.load()
+            if (width := embed(np.zeros((1, CHUNK_SAMPLES), np.float32)).shape[1:]) != (embedder.width,):
+                raise ValueError(f"it gives {width[-1]} values, not the {embedder.width} that it states")
+    except Exception as error:  # transformers and safetensors share no narrower base
+        source, cause = embedder.backbone.source, first_line(error)
+        raise ModelError(f"the backbone {source} cannot be used on {embedder.takes} ({cause})") from error
+    return embed, batch
 
 
 @contextmanager
@@ -36,27 +77,7 @@ def quiet() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-@contextmanager
-def loading(backbone: Backbone, purpose: str) -> Iterator[None]:
-    """Report any failure to load or try out the network as a fault of the backbone."""
-    check_torchvision(needed=backbone.is_timm())
-    try:
-        with quiet():
-            yield
-    except Exception as error:  # transformers and safetensors share no narrower base
-        cause = first_line(error)
-        raise ModelError(f"the backbone {backbone.source} cannot be used on {purpose} ({cause})") from error
-
-
-def in_batches(network: Callable[[Samples], Samples], chunks: Samples, batch: int, width: int) -> Samples:
-    """(n, 16000) → (n, 1, width)."""
-    values = np.empty((len(chunks), 1, width), np.float32)
-    for start in range(0, len(chunks), batch):
-        values[start : start + batch, 0] = network(chunks[start : start + batch])
-    return values
-
-
-def load_network(backbone: Backbone, unused: Sequence[str], changes: Mapping[str, Any] | None = None) -> Any:
+def load_network(backbone: Backbone, unused: Sequence[str], changes: Mapping[str, Any]) -> Any:
     """The weights of the `unused` parts may be missing. `changes` replace values of its configuration."""
     from transformers import CONFIG_MAPPING, AutoModel
 
@@ -68,7 +89,7 @@ def load_network(backbone: Backbone, unused: Sequence[str], changes: Mapping[str
         raise ValueError(f"transformers does not know the type {kind!r}")
     network, report = AutoModel.from_pretrained(
         backbone.folder,
-        config=CONFIG_MAPPING[kind].from_dict({**settings, **(changes or {})}),
+        config=CONFIG_MAPPING[kind].from_dict({**settings, **changes}),
         dtype="float32",
         use_safetensors=True,
         trust_remote_code=False,

@@ -1,7 +1,7 @@
 """The feature sets by name. Each is imported only when asked for, since some need SciPy or Numba."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 
@@ -21,7 +21,7 @@ _MODULES = {
 # These sets take options after a colon, and their module has a function `named`.
 _FAMILIES = {
     "phones": "maskspeech.features.phones.sets",
-    "textgrid": "maskspeech.features.phones.sets",
+    "textgrid": "maskspeech.features.phones.alignment",
     "deepspectrum": "maskspeech.features.deepspectrum",
     "encoder": "maskspeech.features.encoders",
     "table": "maskspeech.features.supplied.own_tables",
@@ -37,16 +37,19 @@ ValuesAt = Callable[[float, Samples], Samples]
 
 @dataclass(frozen=True)
 class FeatureSet:
+    """Two sets are equal if they are described alike. Their functions are not compared."""
+
     name: str
     version: int  # raised whenever the values change; cache entries and models record it
     columns: tuple[str, ...]
     frames: int  # per chunk
     hop_seconds: float
-    compute: Callable[[Samples], Samples]  # (n, 16000) → (n, frames, columns)
+    compute: Callable[[Samples], Samples] = field(compare=False)  # (n, 16000) → (n, frames, columns)
     labels: tuple[tuple[str, ...], ...] = ()  # where values are codes, what they stand for in each column
-    read_beside: Callable[[Path], ValuesAt] | None = None  # for a set that comes from a file beside the audio
+    # A set that comes from a file beside the audio has this, and its `compute` only raises an error.
+    read_beside: Callable[[Path], ValuesAt] | None = field(default=None, compare=False)
     # For export, where cutting into chunks would show: blocks of audio → (frames, columns), with no gaps.
-    continuous: Callable[[Iterable[Samples]], Iterator[Samples]] | None = None
+    continuous: Callable[[Iterable[Samples]], Iterator[Samples]] | None = field(default=None, compare=False)
 
     def of_recording(self, path: Path | None) -> Callable[[Chunks, float], Samples]:
         """Return a function that takes successive chunks of the recording, and the second they start at."""
@@ -54,6 +57,11 @@ class FeatureSet:
             return lambda chunks, start: self.compute(chunks.samples)
         values_at = self.read_beside(path)
         return lambda chunks, start: values_at(start, chunks.seconds)
+
+
+def refuse_samples(cause: str, chunks: Samples) -> Samples:
+    """With its `cause` bound, this is the `compute` of a set that is read from files."""
+    raise UsageError(cause)
 
 
 def feature_set(name: str) -> FeatureSet:

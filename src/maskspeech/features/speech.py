@@ -1,6 +1,7 @@
 """The speech gate: which frames of a chunk are speech. It is relative, so gain does not matter."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from maskspeech.audio import Samples
 
@@ -18,7 +19,7 @@ _TINY = np.float32(1e-20)
 
 
 def _harmonic_combs() -> Samples:
-    """(bins, lags): the ripple, in dB, that harmonics of each pitch leave in a log spectrum."""
+    """Return the ripple (bins, lags), in dB, that the harmonics of each pitch leave in a log spectrum."""
     bins = np.arange(_HARMONIC_BINS.start, _HARMONIC_BINS.stop)
     combs = np.cos(2 * np.pi * np.outer(bins, _PITCH_LAGS) / 512)
     envelope, _ = np.linalg.qr(np.vander(np.linspace(-1, 1, len(bins)), 5))
@@ -36,7 +37,8 @@ def speech_weights(power: Samples) -> Samples:
     and if it has harmonics, which gusts and crackles lack.
     """
     level = 10 * np.log10(power[..., _VOWEL_BINS].sum(axis=-1) + _TINY)
-    sustained = _median_of_five(level)  # over 100 ms; anything much shorter is a click
+    # This is the median over 100 ms. Anything much shorter is a click.
+    sustained = np.sort(sliding_window_view(level, 5, axis=1))[..., 2]
     peak = sustained.max(axis=1, keepdims=True)
     swing = _ramp(peak - sustained.min(axis=1, keepdims=True), *_SWING_DB)
 
@@ -50,17 +52,8 @@ def speech_weights(power: Samples) -> Samples:
     for step in range(1, _NEARBY_FRAMES + 1):
         np.maximum(nearby[:, step:], level[:, :-step], out=nearby[:, step:])
         np.maximum(nearby[:, :-step], level[:, step:], out=nearby[:, :-step])
-    return _ramp(swing * _ramp(ripple, *_RIPPLE_DB), *_SWING_TIMES_RIPPLE) * _ramp(
-        peak - nearby, *_BELOW_PEAK_DB
-    )
-
-
-def _median_of_five(level: Samples) -> Samples:
-    """Running, along the frames; many times as fast as sorting each window."""
-    a, b, c, d, e = (level[:, start : level.shape[1] - 4 + start] for start in range(5))
-    low = np.maximum(np.minimum(a, b), np.minimum(c, d))
-    high = np.minimum(np.maximum(a, b), np.maximum(c, d))
-    return np.clip(e, np.minimum(low, high), np.maximum(low, high))
+    has_speech = _ramp(swing * _ramp(ripple, *_RIPPLE_DB), *_SWING_TIMES_RIPPLE)
+    return has_speech * _ramp(peak - nearby, *_BELOW_PEAK_DB)
 
 
 def _ramp(values: Samples, zero_at: float, one_at: float) -> Samples:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskspeech.audio import Samples
+from maskspeech.features.phones.segments import to_segments
 from maskspeech.features.sets import FeatureSet
 from maskspeech.support.errors import UsageError, require_extra
 from maskspeech.support.tables.csv_text import csv_line
@@ -69,9 +70,8 @@ def _write_parquet(path: Path, features: FeatureSet, table: Iterable[FeatureRows
     schema = pa.schema([*keys, *((column, pa.float32()) for column in features.columns)])
     with path.open("wb") as file, parquet.ParquetWriter(file, schema, use_dictionary=["file"]) as writer:
         for group in _row_groups(table):
-            names = [frames.file for frames in group for _ in range(len(frames.time))]
-            chunk, time, values = _joined(group)
-            writer.write_table(pa.table([names, chunk, time, *values.T], schema=schema))
+            *keys_of_rows, values = _joined(group)
+            writer.write_table(pa.table([*keys_of_rows, *values.T], schema=schema))
 
 
 def _row_groups(table: Iterable[FeatureRows]) -> Iterator[list[FeatureRows]]:
@@ -91,16 +91,15 @@ def _row_groups(table: Iterable[FeatureRows]) -> Iterator[list[FeatureRows]]:
 def _write_npz(path: Path, features: FeatureSet, table: Iterable[FeatureRows]) -> None:
     # np.savez cannot store an array that is named "file".
     with zipfile.ZipFile(path, "w") as archive:
-        group = list(table)
-        names = np.repeat([frames.file for frames in group], [len(frames.time) for frames in group])
-        arrays: tuple[np.ndarray, ...] = (names, *_joined(group), np.array(features.columns))
+        arrays = (*_joined(list(table)), features.columns)
         for key, array in zip((*KEY_COLUMNS, "values", "columns"), arrays, strict=True):
             with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
 
 
-def _joined(group: list[FeatureRows]) -> tuple[NDArray[np.int64], NDArray[np.float64], Samples]:
+def _joined(group: list[FeatureRows]) -> tuple[list[str], NDArray[np.int64], NDArray[np.float64], Samples]:
     return (
+        [frames.file for frames in group for _ in range(len(frames.time))],
         np.concatenate([frames.chunk for frames in group]),
         np.concatenate([frames.time for frames in group]),
         np.concatenate([frames.values for frames in group]),
@@ -129,10 +128,8 @@ def _write_textgrid(path: Path, features: FeatureSet, table: Iterable[FeatureRow
     codes = np.concatenate([frames.values for frames in batches]).astype(int)
     grid = textgrid.Textgrid()
     for column, names, of_frames in zip(features.columns, features.labels, codes.T, strict=True):
-        edges = np.flatnonzero(np.diff(of_frames, prepend=-1, append=-1))
-        times = np.round(edges * features.hop_seconds, 6).tolist()
-        labels = [names[code] for code in of_frames[edges[:-1]]]
-        grid.addTier(textgrid.IntervalTier(column, list(zip(times, times[1:], labels, strict=False))))
+        runs = [(each.start, each.end, names[each.index]) for each in to_segments(of_frames)]
+        grid.addTier(textgrid.IntervalTier(column, runs))
     grid.save(str(path), "long_textgrid", includeBlankSpaces=True)
 
 

@@ -3,19 +3,14 @@
 import numpy as np
 
 from maskspeech.audio import Samples
+from maskspeech.features.descriptors import mel
 from maskspeech.features.descriptors.lanes import kernel
-from maskspeech.features.descriptors.mel import (
-    BANDS,
-    COMPRESSION,
-    band_energies,
-    cepstral_transform,
-    mel_bank,
-)
+from maskspeech.features.descriptors.mel import BANDS, COMPRESSION
 from maskspeech.features.descriptors.spectra import PCM_PEAK, SHORT
 
 MFCC_ORDERS = np.arange(1, 15)
-_BANK = mel_bank(20, first_bin=2)
-_TO_CEPSTRA = cepstral_transform(MFCC_ORDERS)
+_BANK = mel.filter_bank(20, first_bin=2)
+_TO_CEPSTRA = mel.cepstral_transform(MFCC_ORDERS)
 _ENERGY_FLOOR = 9.3e-10
 _LOG_PCM_POWER = np.float32(2 * np.log(PCM_PEAK))
 _RASTA_OUTER, _RASTA_INNER, _RASTA_POLE = 0.2002094, 0.0995801, 0.9372095
@@ -34,7 +29,7 @@ _LOUDNESS = _loudness_weights()
 
 def auditory(power: Samples) -> tuple[Samples, Samples, Samples]:
     """Short spectra → the auditory spectrum and its RASTA form, each (n, 26, 99), and MFCCs (n, 14, 99)."""
-    logs = np.log(np.maximum(band_energies(power, _BANK, SHORT.frames), _ENERGY_FLOOR))
+    logs = np.log(np.maximum(mel.band_energies(power, _BANK, SHORT.frames), _ENERGY_FLOOR))
     spectrum = _LOUDNESS * np.exp(COMPRESSION * logs)
     filtered = _LOUDNESS * np.exp(COMPRESSION * _rasta(logs))
     return spectrum, filtered, _TO_CEPSTRA @ np.maximum(logs + _LOG_PCM_POWER, 0)

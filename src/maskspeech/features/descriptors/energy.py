@@ -10,7 +10,7 @@ _SHORT_HOPS, _LONG_HOPS = len(SHORT.window) // HOP, len(LONG.window) // HOP
 
 
 def rms_and_zero_crossings(hops: Samples) -> tuple[Samples, Samples]:
-    """The RMS of the short frames (n, 99), and the zero-crossing rate of the long ones (n, 95)."""
+    """Return the RMS of the short frames (n, 99), and the zero-crossing rate of the long ones (n, 95)."""
     squares, crossings, at_first, at_last = _hop_sums(hops)
     energy = sum(squares[:, hop : hop + SHORT.frames] for hop in range(_SHORT_HOPS))
     count = sum(crossings[:, hop : hop + LONG.frames] for hop in range(_LONG_HOPS))

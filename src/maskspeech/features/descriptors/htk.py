@@ -3,14 +3,8 @@
 import numpy as np
 
 from maskspeech.audio import Samples
-from maskspeech.features.descriptors.mel import (
-    BANDS,
-    COMPRESSION,
-    band_energies,
-    cepstral_transform,
-    lifter,
-    mel_bank,
-)
+from maskspeech.features.descriptors import mel
+from maskspeech.features.descriptors.mel import BANDS, COMPRESSION
 from maskspeech.features.descriptors.smoothing import deltas
 from maskspeech.features.descriptors.spectra import HTK, PCM_PEAK, by_hop, power_spectra
 
@@ -22,8 +16,8 @@ MFCC_COLUMNS, PLP_COLUMNS = (
     tuple(f"{name}{suffix}[{order}]" for suffix in ("", "_de", "_de_de") for order in orders)
     for name, orders in (("mfcc", _MFCC_ORDERS), ("plp", _PLP_ORDERS))
 )
-_BANK = mel_bank(0, first_bin=1)
-_TO_CEPSTRA = cepstral_transform(_MFCC_ORDERS)
+_BANK = mel.filter_bank(0, first_bin=1)
+_TO_CEPSTRA = mel.cepstral_transform(_MFCC_ORDERS)
 
 
 def _autocorrelation_transform() -> np.ndarray:
@@ -53,13 +47,13 @@ def fill_plp18(pcm: Samples, out: Samples) -> None:
     for n in range(1, _PLP_ORDER + 1):
         earlier = sum((n - i) * predictor[i - 1] * cepstra[n - i - 1] for i in range(1, n))
         cepstra.append(-predictor[n - 1] - earlier / n)
-    statics = np.stack([*cepstra, np.log(residual)], axis=1) * lifter(_PLP_ORDERS)[:, None]
+    statics = np.stack([*cepstra, np.log(residual)], axis=1) * mel.lifter(_PLP_ORDERS)[:, None]
     _with_dynamics(statics.astype(np.float32), out)
 
 
 def _log_bands(pcm: Samples) -> Samples:
     """Return (n, 26, 98) log energies on the 16-bit scale, with energies below 1 raised to 1."""
-    energies = band_energies(power_spectra(by_hop(pcm), HTK), _BANK, FRAMES)
+    energies = mel.band_energies(power_spectra(by_hop(pcm), HTK), _BANK, FRAMES)
     return np.log(np.maximum(energies * np.float32(PCM_PEAK**2), 1))
 
 

@@ -2,14 +2,16 @@
 
 Recursions along a spectrum cannot be vectorised, but the same step in eight frames can. LLVM finds few of
 these loops by itself, so they are spelt out with its vector type, which it maps to any processor's registers.
-`+ - * /` and comparisons work on lanes, and a plain number stands for itself in every lane.
+`+ - * /`, comparisons, `abs`, `math.sqrt`, and `max` and `min` of two work lane by lane, and a plain number
+stands for itself in every lane. `sum`, `max` and `min` of one argument reduce its lanes to a number.
 """
 
 import logging
+import math
 import operator
 import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -96,21 +98,55 @@ def _define_operator(function: Any, emit: Callable[[Any, Any, Any], Any], gives_
         lower_builtin(function, *operands)(lower)
 
 
-def _arithmetic(instruction: str) -> Callable[[Any, Any, Any], Any]:
-    return lambda builder, left, right: getattr(builder, instruction)(left, right, flags=("contract",))
+def _define_function(function: Any, emit: Callable[[Any, Any], Any], reduces: bool = False) -> None:
+    def result_type(lanes: Any) -> Any:
+        if not isinstance(lanes, _LanesType):
+            return None
+        return lanes.dtype if reduces else lanes
+
+    type_callable(function)(lambda context: result_type)
+    lower_builtin(function, _LanesType)(lambda context, builder, signature, values: emit(builder, *values))
 
 
-def _comparison(sign: str) -> Callable[[Any, Any, Any], Any]:
-    return lambda builder, left, right: builder.fcmp_ordered(sign, left, right)
+def _arithmetic(instruction: str, builder: Any, left: Any, right: Any) -> Any:
+    return getattr(builder, instruction)(left, right, flags=("contract",))
+
+
+def _comparison(sign: str, builder: Any, left: Any, right: Any) -> Any:
+    return builder.fcmp_ordered(sign, left, right)
+
+
+def _choice(sign: str, builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(sign, left, right), left, right)
+
+
+def _llvm_call(name: str, builder: Any, lanes: Any) -> Any:
+    symbol = f"llvm.{name}.v{WIDTH}{lanes.type.element.intrinsic_name}"
+    kind = ir.FunctionType(lanes.type, [lanes.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), [lanes])
+
+
+def _fold(combine: Callable[[Any, Any, Any], Any], builder: Any, lanes: Any) -> Any:
+    """Reduce the lanes to one number, by folding them in half three times."""
+    for distance in (4, 2, 1):
+        partners = _INTEGERS([lane ^ distance for lane in range(WIDTH)])
+        lanes = combine(builder, lanes, builder.shuffle_vector(lanes, lanes, partners))
+    return builder.extract_element(lanes, _INT32(0))
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    _define_operator(getattr(operator, _name), _arithmetic(_instruction))
-    _define_operator(getattr(operator, f"i{_name}"), _arithmetic(_instruction))
+    _define_operator(getattr(operator, _name), partial(_arithmetic, _instruction))
+    _define_operator(getattr(operator, f"i{_name}"), partial(_arithmetic, _instruction))
 for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
-    _define_operator(getattr(operator, _name), _comparison(_sign), gives_mask=True)
-_define_operator(operator.and_, lambda builder, left, right: builder.and_(left, right))
-_define_operator(operator.or_, lambda builder, left, right: builder.or_(left, right))
+    _define_operator(getattr(operator, _name), partial(_comparison, _sign), gives_mask=True)
+for _function, _sign in ((max, ">"), (min, "<")):
+    _define_operator(_function, partial(_choice, _sign))
+    _define_function(_function, partial(_fold, partial(_choice, _sign)), reduces=True)
+_define_operator(operator.and_, ir.IRBuilder.and_)
+_define_operator(operator.or_, ir.IRBuilder.or_)
+_define_function(sum, partial(_fold, partial(_arithmetic, "fadd")), reduces=True)
+_define_function(abs, partial(_llvm_call, "fabs"))
+_define_function(math.sqrt, partial(_llvm_call, "sqrt"))
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -170,52 +206,6 @@ def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return lanes(mask, chosen, other), emit
 
 
-def _llvm_function(name: str) -> Any:
-    def apply(typing: Any, lanes: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            kind = ir.FunctionType(values[0].type, [values[0].type])
-            symbol = f"llvm.{name}.v{WIDTH}f{lanes.dtype.bitwidth}"
-            return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), values)
-
-        return lanes(lanes), emit
-
-    return intrinsic(apply)
-
-
-sqrt, absolute = _llvm_function("sqrt"), _llvm_function("fabs")
-
-
-def _across(combine: Callable[[Any, Any, Any], Any]) -> Any:
-    """Make a function that reduces the lanes to one number, by folding them in half three times."""
-
-    def apply(typing: Any, lanes: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            (folded,) = values
-            for distance in (4, 2, 1):
-                partners = _INTEGERS([lane ^ distance for lane in range(WIDTH)])
-                folded = combine(builder, folded, builder.shuffle_vector(folded, folded, partners))
-            return builder.extract_element(folded, _INT32(0))
-
-        return lanes.dtype(lanes), emit
-
-    return intrinsic(apply)
-
-
-sum_across = _across(_arithmetic("fadd"))
-max_across = _across(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-min_across = _across(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-
-
-@intrinsic
-def shifted(typing: Any, earlier: Any, lanes: Any) -> Any:
-    """Give each lane its predecessor's value. The first lane gets the last value of `earlier`."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.shuffle_vector(*values, _INTEGERS(list(range(WIDTH - 1, 2 * WIDTH - 1))))
-
-    return lanes(earlier, lanes), emit
-
-
 @intrinsic
 def _split_exponent(typing: Any, lanes: Any) -> Any:
     """Split positive single-precision values into (m, e), where value = m · 2^e and √½ ≤ m < √2."""
@@ -236,16 +226,5 @@ def log2(lanes: Lanes) -> Lanes:
     mantissa, exponent = _split_exponent(lanes)
     z = (mantissa - 1) / (mantissa + 1)
     square = z * z
-    return exponent + z * (2 / 0.6931471805599453) * (
-        1 + square * (1 / 3 + square * (1 / 5 + square * (1 / 7)))
-    )
-
-
-@helper
-def larger(first: Lanes, second: Lanes) -> Lanes:
-    return where(first > second, first, second)
-
-
-@helper
-def smaller(first: Lanes, second: Lanes) -> Lanes:
-    return where(first < second, first, second)
+    series = 1 + square * (1 / 3 + square * (1 / 5 + square * (1 / 7)))
+    return exponent + z * (2 / 0.6931471805599453) * series

@@ -1,6 +1,6 @@
 """Mel bands and the cosine transform from them to cepstra."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +14,13 @@ _LIFTER = 22
 _BIN_HZ = np.linspace(0, RATE / 2, 257)
 
 
-@dataclass(frozen=True)
-class MelBank:
+class MelBank(NamedTuple):
     centres_hz: NDArray[np.float64]  # (26,)
     weights: Samples  # (26, 257)
     bins: NDArray[np.int64]  # (26, 2): where each triangle starts and stops
 
 
-def mel_bank(lowest_hz: float, first_bin: int) -> MelBank:
+def filter_bank(lowest_hz: float, first_bin: int) -> MelBank:
     """Build triangular filters of unit height, evenly spaced in mel up to 8 kHz."""
     bin_mels = np.log1p(_BIN_HZ / 700)  # the scale's factor of 1127 cancels
     points, spacing = np.linspace(np.log1p(lowest_hz / 700), bin_mels[-1], BANDS + 2, retstep=True)
@@ -31,22 +30,18 @@ def mel_bank(lowest_hz: float, first_bin: int) -> MelBank:
     return MelBank(700 * np.expm1(points[1:-1]), weights.astype(np.float32), bins)
 
 
+@kernel
 def band_energies(power: Samples, bank: MelBank, frames: int) -> Samples:
     """Spectra in lanes → (n, 26, frames)."""
-    return _band_energies(power, bank.weights, bank.bins)[..., :frames]
-
-
-@kernel
-def _band_energies(power: Samples, weights: Samples, bins: NDArray[np.int64]) -> Samples:
     energies = np.empty((len(power), BANDS, power.shape[1] * WIDTH), np.float32)
     for chunk in range(len(power)):
         for group in range(power.shape[1]):
             for band in range(BANDS):
                 energy = filled(power, 0)
-                for k in range(bins[band, 0], bins[band, 1]):
-                    energy += load(power, (chunk, group, k)) * weights[band, np.uint64(k)]
+                for k in range(bank.bins[band, 0], bank.bins[band, 1]):
+                    energy += load(power, (chunk, group, k)) * bank.weights[band, np.uint64(k)]
                 store(energies, (chunk, band, group * WIDTH), energy)
-    return energies
+    return energies[:, :, :frames]
 
 
 def lifter(orders: NDArray[np.int64]) -> NDArray[np.float64]:

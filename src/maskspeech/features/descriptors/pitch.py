@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskspeech.audio import Samples
-from maskspeech.features.descriptors.lanes import WIDTH, absolute, filled, helper, kernel, load, store, where
+from maskspeech.features.descriptors.lanes import WIDTH, filled, helper, kernel, load, store, where
 from maskspeech.features.descriptors.subharmonics import SLOTS, candidates
 
 _UNVOICED = SLOTS  # the state after the slots
@@ -100,10 +100,10 @@ def _cheapest_steps(log_hz: Any, t: int, totals: Any, sources: Any, work: Any) -
             before = log_hz[t - 1, state]
             ratio = now - before
             # Meant as the change of slope, this term takes the neighbouring slot in openSMILE.
-            second = absolute(filled(totals, before - log_hz[t - 1, state - 1]) if state else ratio)
+            second = abs(filled(totals, before - log_hz[t - 1, state - 1]) if state else ratio)
             if t == 1 and state == 0:
-                second = where(state_lanes == 0, absolute(ratio - 1), second)
-            step = where(now * before > 0, (absolute(ratio) + second) * _COST_PER_LOG_RATIO, _EMPTY_SLOT_COST)
+                second = where(state_lanes == 0, abs(ratio - 1), second)
+            step = where(now * before > 0, (abs(ratio) + second) * _COST_PER_LOG_RATIO, _EMPTY_SLOT_COST)
             step = where(to_unvoiced, _SWITCH_COST, step)
         total = step + totals[state]
         best, source = where(total < best, total, best), where(total < best, state, source)

@@ -5,8 +5,7 @@ last frame hold finite values of no meaning. The FFT is written here because it 
 with the window and the squaring in the same pass, several times faster than a library's.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,30 +19,27 @@ _HOPS = CHUNK_SAMPLES // HOP
 _PADDED_HOPS = _HOPS + 12  # room for the lanes past the last frame
 
 
-@dataclass(frozen=True)
-class Framing:
+class Framing(NamedTuple):
     window: Samples
+    frames: int  # in a chunk
     fft_size: int
     emphasis: float
     twiddles: Samples  # (fft_size, 2): cos and −sin of 2π k / fft_size
     bit_reversed: NDArray[np.uint32]  # (fft_size / 2 + 1,), periodic
 
-    @property
-    def frames(self) -> int:
-        return (CHUNK_SAMPLES - len(self.window)) // HOP + 1
 
-
-def framing(window: NDArray[np.float64], fft_size: int, emphasis: float = 0.0) -> Framing:
+def _framing(window: NDArray[np.float64], fft_size: int, emphasis: float = 0.0) -> Framing:
     angles = 2 * np.pi * np.arange(fft_size) / fft_size
     twiddles = np.stack([np.cos(angles), -np.sin(angles)], axis=1).astype(np.float32)
     bits = fft_size.bit_length() - 2
-    order = [int(f"{index:0{bits}b}"[::-1], 2) for index in range(fft_size // 2)]
-    return Framing(window.astype(np.float32), fft_size, emphasis, twiddles, np.array([*order, 0], np.uint32))
+    order = np.array([*(int(f"{index:0{bits}b}"[::-1], 2) for index in range(fft_size // 2)), 0], np.uint32)
+    frames = (CHUNK_SAMPLES - len(window)) // HOP + 1
+    return Framing(window.astype(np.float32), frames, fft_size, emphasis, twiddles, order)
 
 
-SHORT = framing(np.hamming(320), 512)
-LONG = framing(np.exp(-0.5 * ((np.arange(960) - 479.5) / 191.8) ** 2), 1024)
-HTK = framing(np.hamming(400), 512, emphasis=0.97)
+SHORT = _framing(np.hamming(320), 512)
+LONG = _framing(np.exp(-0.5 * ((np.arange(960) - 479.5) / 191.8) ** 2), 1024)
+HTK = _framing(np.hamming(400), 512, emphasis=0.97)
 
 
 def to_pcm(chunks: Samples) -> Samples:
@@ -67,17 +63,11 @@ def by_hop(pcm: Samples) -> Samples:
     return hops
 
 
-def power_spectra(hops: Samples, frames: Framing) -> Samples:
-    """Return unnormalised power spectra, as (n, groups, fft_size / 2 + 1, 8)."""
-    groups = -(-frames.frames // WIDTH)
-    return _power_spectra(hops, groups, frames.window, frames.emphasis, frames.twiddles, frames.bit_reversed)
-
-
 @kernel
-def _power_spectra(
-    hops: Samples, groups: int, window: Samples, emphasis: float, twiddles: Samples, order: Any
-) -> Samples:
-    size = len(twiddles)
+def power_spectra(hops: Samples, framing: Framing) -> Samples:
+    """Return unnormalised power spectra, as (n, groups, fft_size / 2 + 1, 8)."""
+    window, frames, size, emphasis, twiddles, order = framing
+    groups = -(-frames // WIDTH)
     power = np.empty((len(hops), groups, size // 2 + 1, WIDTH), np.float32)
     # A real frame, read as half as many complex numbers: even samples are real parts, odd ones imaginary.
     work = np.empty(size * WIDTH, np.float32)

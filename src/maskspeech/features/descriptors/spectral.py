@@ -1,21 +1,18 @@
 """The shape of the short frames' spectra. Sums leave out bin 0, and a quotient over zero is 0."""
 
+from math import sqrt
+
 import numpy as np
 
 from maskspeech.audio import RATE, Samples
 from maskspeech.features.descriptors.lanes import (
     WIDTH,
     Lanes,
-    absolute,
     filled,
     helper,
     kernel,
-    larger,
     load,
     log2,
-    shifted,
-    smaller,
-    sqrt,
     store,
     where,
 )
@@ -31,6 +28,7 @@ NAMES = (
     "spectralHarmonicity",
 )
 _FLUX = NAMES.index("spectralFlux")
+_FRAMES = SHORT.frames
 _TOP = SHORT.fft_size // 2
 _BIN_HZ = RATE / SHORT.fft_size
 _ENTROPY_FLOOR = 1e-7
@@ -53,43 +51,35 @@ def _bin_weights() -> Samples:
 _WEIGHTS = _bin_weights()
 
 
-def spectral_shape(power: Samples) -> Samples:
-    """Short spectra → (n, 15, 99), in the order of `NAMES`."""
-    return _spectral_shape(power, _WEIGHTS)[..., : SHORT.frames]
-
-
 @kernel
-def _spectral_shape(spectra: Samples, weights: Samples) -> Samples:
+def spectral_shape(spectra: Samples) -> Samples:
+    """Short spectra → (n, 15, 99), in the order of `NAMES`."""
     shape = np.empty((len(spectra), len(NAMES), spectra.shape[1] * WIDTH), np.float32)
-    magnitudes = np.zeros((_TOP + 1, WIDTH), np.float32)
+    # Each bin's row holds the last frame of the group before, and then this group's frames.
+    magnitudes = np.zeros((_TOP + 1, 1 + WIDTH), np.float32)
     for chunk in range(len(spectra)):
         for group in range(spectra.shape[1]):
             power = spectra[chunk, group]
             total = low_band = high_band = centre = slope = sharpness = filled(power, 0)
             for k in range(1, _TOP + 1):
                 value = load(power, k)
+                magnitudes[k, 0] = magnitudes[k, WIDTH]
+                store(magnitudes, (k, 1), sqrt(value))
                 total += value
-                low_band += value * weights[k, 0]
-                high_band += value * weights[k, 1]
-                centre += value * weights[k, 2]
-                slope += value * weights[k, 3]
-                sharpness += value * weights[k, 4]
+                low_band += value * _WEIGHTS[k, 0]
+                high_band += value * _WEIGHTS[k, 1]
+                centre += value * _WEIGHTS[k, 2]
+                slope += value * _WEIGHTS[k, 3]
+                sharpness += value * _WEIGHTS[k, 4]
             centre = _quotient(centre, total)
-            variance, skewness, kurtosis = _moments(power, total, centre)
-            quarter, half, three_quarters, nine_tenths = _roll_offs(power, total)
             values = (
                 low_band,
                 high_band,
-                quarter,
-                half,
-                three_quarters,
-                nine_tenths,
-                _flux(power, magnitudes),
+                *_roll_offs(power, total),
+                _flux(magnitudes),
                 centre * _BIN_HZ,
                 _entropy(power, total),
-                variance * _BIN_HZ**2,
-                skewness,
-                kurtosis,
+                *_moments(power, total, centre),
                 slope,
                 _quotient(sharpness, total),
                 _harmonicity(power),
@@ -97,7 +87,7 @@ def _spectral_shape(spectra: Samples, weights: Samples) -> Samples:
             for row in range(len(NAMES)):
                 store(shape, (chunk, row, group * WIDTH), values[row])
         shape[chunk, _FLUX, 0] = 0  # the first frame has none before it
-    return shape
+    return shape[:, :, :_FRAMES]
 
 
 @helper
@@ -107,7 +97,7 @@ def _quotient(numerator: Lanes, denominator: Lanes) -> Lanes:
 
 @helper
 def _moments(power: Samples, total: Lanes, centre: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """Return the variance in bins², the skewness and the kurtosis."""
+    """Return the variance in Hz², the skewness and the kurtosis."""
     second = third = fourth = k_lanes = filled(power, 0)
     for k in range(1, _TOP + 1):
         k_lanes += 1
@@ -118,7 +108,7 @@ def _moments(power: Samples, total: Lanes, centre: Lanes) -> tuple[Lanes, Lanes,
         fourth += term * distance * distance
     variance = _quotient(second, total)
     skewness = _quotient(_quotient(third, second), sqrt(variance))
-    return variance, skewness, _quotient(_quotient(fourth, second), variance)
+    return variance * _BIN_HZ**2, skewness, _quotient(_quotient(fourth, second), variance)
 
 
 @helper
@@ -135,23 +125,20 @@ def _roll_offs(power: Samples, total: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes
 
 
 @helper
-def _flux(power: Samples, magnitudes: Samples) -> Lanes:
-    """On entry `magnitudes` holds the previous group of frames, and on return it holds this one."""
-    squares = filled(power, 0)
+def _flux(magnitudes: Samples) -> Lanes:
+    squares = filled(magnitudes, 0)
     for k in range(1, _TOP + 1):
-        magnitude = sqrt(load(power, k))
-        change = magnitude - shifted(load(magnitudes, k), magnitude)
+        change = load(magnitudes, (k, 1)) - load(magnitudes, (k, 0))
         squares += change * change
-        store(magnitudes, k, magnitude)
     return sqrt(squares / _TOP)
 
 
 @helper
 def _entropy(power: Samples, total: Lanes) -> Lanes:
     entropy, floor = filled(power, 0), filled(power, _ENTROPY_FLOOR)
-    divisor = larger(total, floor)
+    divisor = max(total, floor)
     for k in range(1, _TOP + 1):
-        share = larger(load(power, k), floor) / divisor
+        share = max(load(power, k), floor) / divisor
         entropy -= share * log2(share)
     return entropy
 
@@ -163,9 +150,7 @@ def _harmonicity(power: Samples) -> Lanes:
     for k in range(3, _TOP - 1):
         value = load(power, k)
         a, b, c, d = load(power, k - 2), load(power, k - 1), load(power, k + 1), load(power, k + 2)
-        extreme = (value > larger(larger(a, b), larger(c, d))) | (
-            value < smaller(smaller(a, b), smaller(c, d))
-        )
-        distance += where(extreme & (latest >= 0), absolute(value - latest), 0)
+        extreme = (value > max(max(a, b), max(c, d))) | (value < min(min(a, b), min(c, d)))
+        distance += where(extreme & (latest >= 0), abs(value - latest), 0)
         latest = where(extreme, value, latest)
     return distance / (2 * _TOP)

@@ -1,24 +1,13 @@
 """Pitch candidates of the long frames, by subharmonic summation (Hermes 1988)."""
 
+from math import sqrt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maskspeech.audio import RATE, Samples
-from maskspeech.features.descriptors.lanes import (
-    WIDTH,
-    filled,
-    helper,
-    kernel,
-    larger,
-    load,
-    max_across,
-    smaller,
-    sqrt,
-    store,
-    where,
-)
+from maskspeech.features.descriptors.lanes import WIDTH, filled, helper, kernel, load, store, where
 from maskspeech.features.descriptors.spectra import LONG
 
 SLOTS = 6
@@ -60,20 +49,15 @@ def _spline_tables() -> tuple[Samples, NDArray[np.int64], Samples]:
     return solver.astype(np.float32), below, (weights * hearing[:, None]).astype(np.float32)
 
 
-_SPLINE = _spline_tables()
+_SOLVER, _BELOW, _WEIGHTS = _spline_tables()
 
 
-def candidates(power: Samples) -> tuple[Samples, Samples, Samples]:
+@kernel
+def candidates(spectra: Samples) -> tuple[Samples, Samples, Samples]:
     """Long spectra → frequencies in Hz and voicing, each (n, 95, 6), and the windowed RMS (n, 95).
 
     Slots are filled from the first, and hold zeros where they are empty.
     """
-    hz, voicing, rms = _candidates(power, *_SPLINE)
-    return hz, voicing, rms[:, :_FRAMES]
-
-
-@kernel
-def _candidates(spectra: Samples, solver: Samples, below: Any, weights: Samples) -> tuple[Samples, ...]:
     count, groups = spectra.shape[:2]
     hz, voicing = np.zeros((count, _FRAMES, SLOTS), np.float32), np.zeros((count, _FRAMES, SLOTS), np.float32)
     rms = np.empty((count, groups * WIDTH), np.float32)
@@ -84,12 +68,12 @@ def _candidates(spectra: Samples, solver: Samples, below: Any, weights: Samples)
     for chunk in range(count):
         for group in range(groups):
             store(rms, (chunk, group * WIDTH), _enhance_peaks(spectra[chunk, group], first, second))
-            _resample(first, second, solver, below, weights, axis)
+            _resample(first, second, axis)
             store(maxima, (2, 0), _sum_harmonics(axis, first))
             _highest_maxima(first, maxima)
             for t in range(group * WIDTH, min((group + 1) * WIDTH, _FRAMES)):
                 _fill_slots(first, maxima, t % WIDTH, hz[chunk, t], voicing[chunk, t])
-    return hz, voicing, rms
+    return hz, voicing, rms[:, :_FRAMES]
 
 
 @helper
@@ -104,8 +88,8 @@ def _enhance_peaks(power: Samples, spectrum: Samples, peaks: Samples) -> Any:
         store(spectrum, k * WIDTH, value)
         store(peaks, k * WIDTH, where(peak, 1, 0))
         count += where(peak, 1, 0)
-        first = smaller(first, where(peak, position, _TOP + 1))
-        last = larger(last, where(peak, position, 0))
+        first = min(first, where(peak, position, _TOP + 1))
+        last = max(last, where(peak, position, 0))
         energy += load(power, k)
         earlier, value, position = value, later, position + 1
     # With a single peak, wherever it is, openSMILE keeps the three lowest bins alone.
@@ -129,28 +113,26 @@ def _enhance_peaks(power: Samples, spectrum: Samples, peaks: Samples) -> Any:
 
 
 @helper
-def _resample(
-    spectrum: Samples, curvature: Samples, solver: Samples, below: Any, weights: Samples, axis: Samples
-) -> None:
+def _resample(spectrum: Samples, curvature: Samples, axis: Samples) -> None:
     """Sample the spectrum's spline on the logarithmic `axis`, weighted for hearing and not below zero."""
     zero = carried = filled(spectrum, 0)
     fall = load(spectrum, WIDTH) - load(spectrum, 0)
     for k in range(1, _TOP):
         rise = load(spectrum, (k + 1) * WIDTH) - load(spectrum, k * WIDTH)
-        carried = carried * -solver[k, 2] + (rise * solver[k, 0] - fall * solver[k, 1])
+        carried = carried * -_SOLVER[k, 2] + (rise * _SOLVER[k, 0] - fall * _SOLVER[k, 1])
         store(curvature, k * WIDTH, carried)
         fall = rise
     store(curvature, 0, zero)
     store(curvature, _TOP * WIDTH, zero)
     carried = zero
     for k in range(_TOP - 1, 0, -1):
-        carried = load(curvature, k * WIDTH) - carried * solver[k, 3]
+        carried = load(curvature, k * WIDTH) - carried * _SOLVER[k, 3]
         store(curvature, k * WIDTH, carried)
     for j in range(_TOP + 1):
-        at = below[j] * WIDTH
-        line = load(spectrum, at) * weights[j, 0] + load(spectrum, at + WIDTH) * weights[j, 1]
-        bend = load(curvature, at) * weights[j, 2] + load(curvature, at + WIDTH) * weights[j, 3]
-        store(axis, j * WIDTH, larger(line + bend, zero))
+        at = _BELOW[j] * WIDTH
+        line = load(spectrum, at) * _WEIGHTS[j, 0] + load(spectrum, at + WIDTH) * _WEIGHTS[j, 1]
+        bend = load(curvature, at) * _WEIGHTS[j, 2] + load(curvature, at + WIDTH) * _WEIGHTS[j, 3]
+        store(axis, j * WIDTH, max(line + bend, zero))
 
 
 @helper
@@ -182,16 +164,16 @@ def _highest_maxima(sums: Samples, maxima: Samples) -> None:
     for j in range(1, _TOP, 2):
         a, b, c = load(sums, (j - 1) * WIDTH), load(sums, j * WIDTH), load(sums, (j + 1) * WIDTH)
         d = load(sums, min(j + 2, _TOP) * WIDTH)
-        height = where(b > larger(a, c), b, where(c > larger(b, d), c, 0))
-        if max_across(height - load(maxima, (0, SLOTS - 1))) <= 0:
+        height = where(b > max(a, c), b, where(c > max(b, d), c, 0))
+        if max(height - load(maxima, (0, SLOTS - 1))) <= 0:
             continue
         point = where(b > c, 0, 1) + j
         for slot in range(SLOTS):
             held_height, held_point = load(maxima, (0, slot)), load(maxima, (1, slot))
             higher = height > held_height
-            store(maxima, (0, slot), larger(height, held_height))
+            store(maxima, (0, slot), max(height, held_height))
             store(maxima, (1, slot), where(higher, point, held_point))
-            height, point = smaller(held_height, height), where(higher, held_point, point)
+            height, point = min(held_height, height), where(higher, held_point, point)
 
 
 @helper

@@ -4,27 +4,13 @@ Correlations are taken of whole numbers in double precision. They are exact, so 
 twice differs from itself by exactly zero, and zero means "no value" to the smoothing.
 """
 
+from math import sqrt
 from typing import Any
 
 import numpy as np
 
 from maskspeech.audio import CHUNK_SAMPLES, RATE, Samples
-from maskspeech.features.descriptors.lanes import (
-    WIDTH,
-    Lanes,
-    filled,
-    helper,
-    kernel,
-    larger,
-    load,
-    max_across,
-    min_across,
-    smaller,
-    sqrt,
-    store,
-    sum_across,
-    where,
-)
+from maskspeech.features.descriptors.lanes import WIDTH, Lanes, filled, helper, kernel, load, store, where
 from maskspeech.features.descriptors.spectra import HOP, PCM_PEAK
 from maskspeech.features.descriptors.subharmonics import HIGHEST_HZ, LOWEST_HZ, vertex
 
@@ -159,7 +145,7 @@ def _sums(values: Any, start: int, stop: int) -> tuple[float, float]:
         part = _first(stop - n, load(values, n))
         total += part
         squares += part * part
-    return sum_across(total), sum_across(squares)
+    return sum(total), sum(squares)
 
 
 @helper
@@ -188,8 +174,8 @@ def _amplitude(signal: Any, mark: int, lag: int) -> float:
     """Measure from peak to peak. It rounds as openSMILE does, since equal amplitudes must come out equal."""
     lowest = highest = load(signal, mark + lag - 1 - WIDTH)
     for n in range(mark + 1, mark + lag - 1 - WIDTH, WIDTH):
-        lowest, highest = smaller(lowest, load(signal, n)), larger(highest, load(signal, n))
-    return np.float64(np.float32(max_across(highest) / PCM_PEAK) - np.float32(min_across(lowest) / PCM_PEAK))
+        lowest, highest = min(lowest, load(signal, n)), max(highest, load(signal, n))
+    return np.float64(np.float32(max(highest) / PCM_PEAK) - np.float32(min(lowest) / PCM_PEAK))
 
 
 @helper
@@ -210,7 +196,7 @@ def _hnr_db(signal: Any, marks: Any, cycles: int, length: int, mean_cycle: Any) 
             difference = _first(stop - j, load(signal, marks[cycle] + j) - load(mean_cycle, j))
             squares += difference * difference
         terms += stop - 2
-    noise = sum_across(squares)
+    noise = sum(squares)
     if not noise:
         return 0.0
     return max(LOWEST_HNR_DB, 10 * np.log10(harmonic / (length - 4) / (noise / terms)))

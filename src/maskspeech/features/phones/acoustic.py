@@ -18,7 +18,7 @@ def digest(folder: Path) -> int:
 
 
 def model_phones(folder: Path) -> dict[str, int]:
-    """The index in PHONES of each symbol that the model can decode."""
+    """Find the index in PHONES of each symbol that the model can decode."""
     try:
         symbols = _symbols(_content(folder, "mdef"))
         table = (

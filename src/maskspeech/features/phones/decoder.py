@@ -1,4 +1,7 @@
-"""Unconstrained phone decoding: a loop of context-independent phones, any of which may follow any other."""
+"""Unconstrained phone decoding: a loop of context-independent phones, any of which may follow any other.
+
+The default acoustic model is pocketsphinx's US English.
+"""
 
 import threading
 from collections.abc import Iterable, Iterator
@@ -10,7 +13,7 @@ import numpy as np
 from maskspeech.audio import RATE, Samples
 from maskspeech.features.phones.acoustic import model_phones
 from maskspeech.features.phones.inventory import SILENCE
-from maskspeech.features.phones.segments import CHUNK_FRAMES, HOP, Labels, PhoneSegment, to_segments
+from maskspeech.features.phones.segments import CHUNK_FRAMES, HOP, Labels
 from maskspeech.support.errors import AudioError, ModelError, require_extra
 
 # Nearly all the time goes into the Gaussians, so narrower beams gain nothing until they lose the path.
@@ -26,11 +29,6 @@ _SHORTEST_FRAMES = 5  # less cannot pass through a phone's states
 _PRIMER = (np.arange(1000) ** 2 % 2001 - 1000).astype("<i2")
 
 
-def decode(samples: Samples, acoustic_model: Path | None = None) -> list[PhoneSegment]:
-    """The timed phones and pauses of a 16-kHz signal. The default model is pocketsphinx's US English."""
-    return to_segments(decode_frames(samples, acoustic_model))
-
-
 def decode_chunks(chunks: Samples, acoustic_model: Path | None = None) -> Labels:
     """(n, 16000) → (n, 100), each from its chunk alone. Frame k starts where a descriptor's frame k does."""
     rows = [decode_frames(chunk, acoustic_model) for chunk in chunks]
@@ -38,12 +36,12 @@ def decode_chunks(chunks: Samples, acoustic_model: Path | None = None) -> Labels
 
 
 def decode_frames(samples: Samples, acoustic_model: Path | None = None) -> Labels:
-    """An index into PHONES for each 10 ms, whatever the gain and whatever was decoded before."""
+    """Give an index into PHONES for each 10 ms. Neither the gain nor what was decoded before matters."""
     return np.concatenate(list(decode_stream([samples], acoustic_model)))
 
 
 def decode_stream(blocks: Iterable[Samples], acoustic_model: Path | None = None) -> Iterator[Labels]:
-    """Decodes a long recording in pieces. Each ends where a phone does, so the joins add no boundaries."""
+    """Decode a long recording in pieces. Each ends where a phone does, so the joins add no boundaries."""
     loop, held = _loop(acoustic_model, threading.get_ident()), np.zeros(0, np.float32)
     for block in blocks:
         if not np.isfinite(block).all():

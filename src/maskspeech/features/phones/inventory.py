@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from maskspeech.support.errors import MaskSpeechError, UsageError
+from maskspeech.support.problems import first_few
 
 _ROWS = tuple(csv.DictReader(Path(__file__).with_name("inventory.csv").read_text("utf-8").splitlines()))
 
@@ -69,7 +70,7 @@ _MOST_SYMBOLS_NAMED = 20
 
 
 def identify(symbols: Iterable[str], origin: str, alphabet: str = "auto") -> dict[str, int]:
-    """Each symbol's index in PHONES. `auto` takes the alphabet that knows them all.
+    """Find each symbol's index in PHONES. `auto` takes the alphabet that knows them all.
 
     >>> [PHONES[phone] for phone in identify(["'a:", "C", "<p:>"], "a.TextGrid").values()]
     ['a', 'ç', 'sil']
@@ -82,11 +83,10 @@ def identify(symbols: Iterable[str], origin: str, alphabet: str = "auto") -> dic
     if not complete:
         closest = max(readings, key=lambda name: len(readings[name]))
         unknown = [repr(symbol) for symbol in distinct if symbol not in readings[closest]]
-        more = f" and {len(unknown) - _MOST_SYMBOLS_NAMED} more" if len(unknown) > _MOST_SYMBOLS_NAMED else ""
         raise MaskSpeechError(
             f"{origin} has symbols that are not phones in {closest}"
             f"{', the alphabet that fits best' if alphabet == 'auto' else ''}: "
-            f"{', '.join(unknown[:_MOST_SYMBOLS_NAMED])}{more}"
+            f"{first_few(unknown, _MOST_SYMBOLS_NAMED)}"
         )
     for symbol in distinct:
         if len({reading[symbol] for reading in complete.values()}) > 1:
@@ -99,10 +99,10 @@ def identify(symbols: Iterable[str], origin: str, alphabet: str = "auto") -> dic
 
 def _read(symbols: list[str], alphabet: str) -> dict[str, int]:
     plain, spellings = _ALPHABETS[alphabet]
-    phones = {
-        symbol: SILENCE
-        if _NOT_SPEECH.fullmatch(symbol.strip())
-        else spellings.get(plain(symbol.strip(" \t\n/[]")))
-        for symbol in symbols
-    }
-    return {symbol: phone for symbol, phone in phones.items() if phone is not None}
+    phones = {}
+    for symbol in symbols:
+        if _NOT_SPEECH.fullmatch(symbol.strip()):
+            phones[symbol] = SILENCE
+        elif (spelling := plain(symbol.strip(" \t\n/[]"))) in spellings:
+            phones[symbol] = spellings[spelling]
+    return phones

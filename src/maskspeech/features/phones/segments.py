@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskspeech.audio import CHUNK_SAMPLES, RATE
-from maskspeech.features.phones.inventory import CLASS_OF_PHONE, CLASSES, PHONES, SILENCE
+from maskspeech.features.phones.inventory import PHONES, SILENCE
 
 HOP = 160  # samples
 CHUNK_FRAMES = CHUNK_SAMPLES // HOP
@@ -26,13 +26,9 @@ class PhoneSegment:
     def phone(self) -> str:
         return PHONES[self.index]
 
-    @property
-    def macro_class(self) -> str:
-        return CLASSES[CLASS_OF_PHONE[self.index]]
-
 
 def to_segments(labels: Labels) -> list[PhoneSegment]:
-    """A segment for each run of one label."""
+    """Make a segment for each run of one label."""
     edges = np.flatnonzero(np.diff(labels, prepend=-1, append=-1)).tolist()
     return [
         PhoneSegment(start * HOP / RATE, end * HOP / RATE, int(labels[start]))
@@ -41,7 +37,7 @@ def to_segments(labels: Labels) -> list[PhoneSegment]:
 
 
 def labels_at(segments: Sequence[PhoneSegment], seconds: NDArray[np.floating[Any]]) -> Labels:
-    """The phone at each time; silence between and beyond the segments, which are in order."""
+    """Find the phone at each time. The segments are in order, with silence between and beyond them."""
     ends = np.array([segment.end for segment in segments])
     following = np.searchsorted(ends, seconds, "right")
     starts = np.array([*(segment.start for segment in segments), np.inf])

@@ -8,15 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from maskspeech.audio import Samples
-from maskspeech.features.sets import FeatureSet, ValuesAt
+from maskspeech.features.sets import FeatureSet, ValuesAt, refuse_samples
 from maskspeech.support.errors import AudioError, CorpusError, UsageError
-from maskspeech.support.tables.challenge import (
-    COMPARE_FEATURES,
-    COMPARE_LABELS,
-    name_column,
-    plain_name,
-    read_list,
-)
+from maskspeech.support.problems import first_few
+from maskspeech.support.tables import challenge
+from maskspeech.support.tables.challenge import COMPARE_FEATURES, COMPARE_LABELS, plain_name
 from maskspeech.support.tables.text import encoding_of
 
 WIDTHS = {
@@ -28,6 +24,7 @@ WIDTHS = {
 }
 _DELIMITERS = ";,\t"
 _SAMPLE_BYTES = 1 << 20
+_NEEDS_FILE = "a model that is trained on the challenge's feature files cannot score other audio"
 
 
 def named(name: str) -> FeatureSet:
@@ -35,11 +32,8 @@ def named(name: str) -> FeatureSet:
     if chosen not in WIDTHS:
         raise UsageError(f"the challenge has no feature set {chosen!r}; choose from {', '.join(WIDTHS)}")
     columns = tuple(f"{chosen}_{index}" for index in range(WIDTHS[chosen]))
-    return FeatureSet(name, 1, columns, 1, 1.0, _without_file, read_beside=partial(_of_recording, chosen))
-
-
-def _without_file(chunks: Samples) -> Samples:
-    raise UsageError("a model that is trained on the challenge's feature files cannot score other audio")
+    refuse = partial(refuse_samples, _NEEDS_FILE)
+    return FeatureSet(name, 1, columns, 1, 1.0, refuse, read_beside=partial(_of_recording, chosen))
 
 
 def _of_recording(chosen: str, recording: Path) -> ValuesAt:
@@ -64,8 +58,8 @@ def _of_recording(chosen: str, recording: Path) -> ValuesAt:
 @lru_cache(maxsize=9)  # the three sets of a composite, in three partitions
 def _read(path: Path, chosen: str, partition: str, *stamps: tuple[int, int]) -> Mapping[str, Samples]:
     """Read each recording's row. Rows without names follow the labels' order. `stamps` key the cache."""
-    labels = read_list(path.parent.parent / COMPARE_LABELS)
-    column = name_column(labels)
+    labels = challenge.read_list(path.parent.parent / COMPARE_LABELS)
+    column = challenge.name_column(labels)
     names = dict.fromkeys(plain_name(row.cells[column]) for row in labels.rows)
     listed = [name for name in names if name.partition("_")[0] == partition]
     rows = list(_rows(path, WIDTHS[chosen], leading=2 if chosen.startswith("auDeep") else 1))
@@ -75,8 +69,7 @@ def _read(path: Path, chosen: str, partition: str, *stamps: tuple[int, int]) -> 
             raise CorpusError(f"{path} has {len(rows)} rows, but {len(listed)} recordings are in {partition}")
         return {name: values for name, (_, values) in zip(listed, rows, strict=True)}
     if missing := [name for name in listed if name not in by_name]:
-        others = f" and {len(missing) - 1} more" if missing[1:] else ""
-        raise CorpusError(f"{path} has no row for {missing[0]}{others}")
+        raise CorpusError(f"{path} has no row for {first_few(missing, 1)}")
     if len(by_name) < len(rows):
         raise CorpusError(f"{path} has several rows for one recording")
     return by_name

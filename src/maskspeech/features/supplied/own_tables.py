@@ -5,90 +5,70 @@ model can score other corpora. The full name of `table:FILE` ends in the number 
 their names. So a model opens without the file, and refuses a table that holds something else.
 """
 
-import hashlib
 import os
 import re
-from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path, PureWindowsPath
 
-from maskspeech.audio import Samples
-from maskspeech.features.sets import FeatureSet, ValuesAt
-from maskspeech.features.supplied.lookup import Lookup
-from maskspeech.features.supplied.reading import ValueTable, read_scores, read_vectors
+from maskspeech.features.sets import FeatureSet, ValuesAt, refuse_samples
+from maskspeech.features.supplied.lookup import Lookup, ValuesIn, signature
+from maskspeech.features.supplied.reading import scores_in, vectors_in
 from maskspeech.support.errors import AudioError, CorpusError, UsageError
 
 _PINNED = re.compile(r"(.+)@((\d{1,7})-[0-9a-f]{8})")
-_SCORE = ("score",)
-
-Reader = Callable[[Path], ValueTable]
+_NEEDS_FILE = "this model takes its values from a table, so it scores only files that have rows in one"
 
 
 def scores_name(file: str) -> str:
     """Check a table of scores, and return the name of its feature set."""
-    return f"scores:{_opened(_existing(file), read_scores).path}"
+    return f"scores:{_opened(_existing(file), scores_in).path}"
 
 
 def named(name: str) -> FeatureSet:
     family, _, file = name.partition(":")
     if family == "scores":
-        return _feature_set(name, _SCORE, _Tables(file, read_scores, _signature(_SCORE)))
-    if not (pinned := _PINNED.fullmatch(file)):
-        lookup = _opened(_existing(file), read_vectors)
-        return named(f"{family}:{lookup.path}@{_signature(lookup.table.columns)}")
-    file, signature, width = pinned.groups()
-    columns = tuple(f"value_{at}" for at in range(int(width)))
-    with suppress(CorpusError):  # the table that it was trained on is needed only for the columns' names
-        found = _opened(Path(file), read_vectors).table.columns
-        columns = found if _signature(found) == signature else columns
-    return _feature_set(name, columns, _Tables(file, read_vectors, signature))
+        columns = ["score"]
+        read = partial(_values_of, file, scores_in, signature(columns))
+    elif pinned := _PINNED.fullmatch(file):
+        file, wanted, width = pinned.groups()
+        columns = [f"value_{at}" for at in range(int(width))]
+        # The table that the model was trained on is needed only for the columns' names.
+        with suppress(CorpusError, OSError):
+            found = _opened(Path(file), vectors_in)
+            columns = found.columns if found.signature == wanted else columns
+        read = partial(_values_of, file, vectors_in, wanted)
+    else:
+        found = _opened(_existing(file), vectors_in)
+        return named(f"{family}:{found.path}@{found.signature}")
+    return FeatureSet(name, 1, tuple(columns), 1, 1.0, partial(refuse_samples, _NEEDS_FILE), read_beside=read)
 
 
-@dataclass(frozen=True)
-class _Tables:
-    file: str
-    read: Reader
-    signature: str
-
-    def __call__(self, recording: Path) -> ValuesAt:
-        name = PureWindowsPath(self.file).name  # which knows both kinds of slash
-        nearby = (folder / name for folder in Path(os.path.abspath(recording)).parents)  # noqa: PTH100
-        tried = []
-        for path in filter(os.path.isfile, dict.fromkeys([Path(self.file), *nearby])):
-            tried.append(lookup := _opened(path, self.read))
-            if values_at := lookup.values_of(recording):
-                self._check_columns(lookup)
-                return values_at
-        for lookup in (each for each in tried if each.names_lead_nowhere):
-            raise CorpusError(
-                f"{lookup.path} names files such as {lookup.table.files[0]}, which are not in its folder. "
-                "Move it into the folder where those names start, which is usually the corpus's"
-            )
-        if not tried:
-            raise AudioError(
-                f"this model takes its values from a table, and there is no {name} in the folder of "
-                f"{recording} or above it"
-            )
-        raise AudioError(f"{recording} has no row in {' or '.join(str(each.path) for each in tried)}")
-
-    def _check_columns(self, lookup: Lookup) -> None:
-        if _signature(columns := lookup.table.columns) != self.signature:
-            raise CorpusError(
-                f"the {len(columns)} columns of values in {lookup.path} do not have the names of the "
-                f"{self.signature.partition('-')[0]} that the model was trained on"
-            )
-
-
-def _feature_set(name: str, columns: tuple[str, ...], tables: _Tables) -> FeatureSet:
-    return FeatureSet(name, 1, columns, 1, 1.0, _without_file, read_beside=tables)
-
-
-def _without_file(chunks: Samples) -> Samples:
-    raise UsageError(
-        "this model takes its values from a table, so it scores only files that have rows in one"
-    )
+def _values_of(file: str, values_in: ValuesIn, wanted: str, recording: Path) -> ValuesAt:
+    """Find a table with rows for the recording. Its columns must have the `wanted` signature."""
+    name = PureWindowsPath(file).name  # That class knows both kinds of slash.
+    nearby = (folder / name for folder in Path(os.path.abspath(recording)).parents)  # noqa: PTH100
+    tried = []
+    for path in filter(os.path.isfile, dict.fromkeys([Path(file), *nearby])):
+        tried.append(lookup := _opened(path, values_in))
+        if values_at := lookup.values_of(recording):
+            if lookup.signature != wanted:
+                raise CorpusError(
+                    f"the {len(lookup.columns)} columns of values in {path} do not have the names of the "
+                    f"{wanted.partition('-')[0]} that the model was trained on"
+                )
+            return values_at
+    if lost := next((each for each in tried if each.names_lead_nowhere), None):
+        raise CorpusError(
+            f"{lost.path} names files such as {lost.files[0]}, which are not in its folder. "
+            "Move it into the folder where those names start, which is usually the corpus's"
+        )
+    if not tried:
+        raise AudioError(
+            f"this model takes its values from a table, and there is no {name} in the folder of "
+            f"{recording} or above it"
+        )
+    raise AudioError(f"{recording} has no row in {' or '.join(str(each.path) for each in tried)}")
 
 
 def _existing(file: str) -> Path:
@@ -98,20 +78,11 @@ def _existing(file: str) -> Path:
     return path
 
 
-def _opened(path: Path, read: Reader) -> Lookup:
-    try:
-        status = path.stat()
-    except OSError as error:
-        raise CorpusError(f"{path} cannot be read: {error.strerror}") from error
-    return _read(path, read, status.st_mtime_ns, status.st_size)
+def _opened(path: Path, values_in: ValuesIn) -> Lookup:
+    return _read(path, values_in, path.stat().st_mtime_ns, path.stat().st_size)
 
 
 @lru_cache(maxsize=16)
-def _read(path: Path, read: Reader, *stamp: int) -> Lookup:
+def _read(path: Path, values_in: ValuesIn, *stamp: int) -> Lookup:
     """`stamp` holds the file's time and size, so that the cache notices when it changes."""
-    return Lookup(path, read(path))
-
-
-@lru_cache(maxsize=16)
-def _signature(columns: Sequence[str]) -> str:
-    return f"{len(columns)}-{hashlib.sha256('|'.join(columns).casefold().encode()).hexdigest()[:8]}"
+    return Lookup(path, values_in)

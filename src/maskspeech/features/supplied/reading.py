@@ -3,13 +3,12 @@
 import logging
 import re
 import zipfile
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from maskspeech.audio import Samples
 from maskspeech.support.errors import CorpusError, first_line, require_extra
@@ -19,9 +18,9 @@ from maskspeech.support.tables.text import LARGEST_BYTES
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet", ".npz")
-_TIME_COLUMNS = ("chunk", "start", "end", "time", "frametime")
-# These columns of manifests, predictions and pandas are skipped, since a label must never become a feature.
-_DESCRIPTIONS = re.compile(
+# Names, times and the columns of manifests, predictions and pandas are skipped. A label must be no feature.
+_NO_VALUES = re.compile(
+    rf"{'|'.join(NAME_COLUMNS)}|chunk|start|end|time|frametime|"
     r"label|class|prediction|speaker|partition|reference|pair|mask_source|(unnamed_\d+|index(_level_\d+)?)?"
 )
 _SCORE_COLUMNS = ("p_mask", "score", "posterior", "probability")
@@ -30,21 +29,26 @@ _NO_DAYS = re.compile(r"^0 days ?")  # pandas writes 0 days 00:00:01.5, or just 
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class ValueTable:
-    columns: tuple[str, ...]  # in one order, whatever the file's
-    values: Samples  # (rows, columns)
-    files: Sequence[str]  # (rows,), as the table names them
-    spans: NDArray[np.float64]  # (rows, 3): start, end and a frame's time, in seconds. An end may be infinite
-    numbers: Sequence[int]  # (rows,), for messages
+class Cells:
+    """A table's columns, by the file's own names. `numbers` holds each row's number, for messages."""
 
-
-@dataclass(frozen=True)
-class _Cells:
-    path: Path
-    columns: Mapping[str, Sequence[Any]]  # by the file's own names
-    numbers: Sequence[int]
-    notation: Table  # which reads numbers that are text
+    def __init__(self, path: Path) -> None:
+        self.path, suffix = path, path.suffix.lower()
+        is_large_text = suffix in TEXT_SUFFIXES and path.stat().st_size > LARGEST_BYTES
+        if is_large_text or suffix in (".parquet", ".npz"):
+            self._notation, self.columns = Table((), (), ","), _array_columns(path, suffix)
+            count = max(map(len, self.columns.values()), default=0)
+            if any(len(each) != count for each in self.columns.values()):
+                raise CorpusError(f"the arrays in {path} do not all have {count} rows")
+            self.numbers = np.arange(count) + (2 if is_large_text else 1)
+        else:
+            self._notation = table = read_table(path, NAME_COLUMNS, own_spelling=True)
+            if surplus := [row.number for row in table.rows if row.surplus]:
+                raise CorpusError(
+                    f"{path}, row {surplus[0]}: there are more values than the header has names"
+                )
+            self.columns = {name: [row.cells[name] for row in table.rows] for name in table.columns}
+            self.numbers = np.array([row.number for row in table.rows])
 
     def named(self, *names: str) -> str | None:
         found = {column_name(own): own for own in self.columns}
@@ -54,11 +58,10 @@ class _Cells:
         try:
             values = np.asarray(self.columns[column], np.float64)  # many times faster, where it works
         except (ValueError, TypeError):
-            values = self._parsed(column, self.notation.number)
+            values = self._parsed(column, self._notation.number)
         if values.ndim != 1:
             raise CorpusError(f"{self.path}: {column!r} holds lists; give each value a column of its own")
-        for at in np.flatnonzero(~(np.abs(values) <= np.finfo(np.float32).max))[:1]:
-            raise self.error(at, column, "is not a finite number")
+        self.refuse(~(np.abs(values) <= np.finfo(np.float32).max), column, "is not a finite number")
         return values
 
     def seconds(self, column: str, if_empty: float | None = None) -> NDArray[np.float64]:
@@ -70,11 +73,16 @@ class _Cells:
 
         def parse(text: str) -> float:
             is_empty = if_empty is not None and text.casefold() in ("", "nat", "nan", "na", "none")
-            return if_empty or 0.0 if is_empty else self.notation.seconds(_NO_DAYS.sub("", text) or "0")
+            return if_empty or 0.0 if is_empty else self._notation.seconds(_NO_DAYS.sub("", text) or "0")
 
         return self._parsed(column, parse)
 
-    def error(self, at: int, column: str, cause: str) -> CorpusError:
+    def refuse(self, faulty: ArrayLike, column: str, cause: str) -> None:
+        """Raise an error about the first row that is `faulty`, if there is one."""
+        if np.any(faulty):
+            raise self._error(int(np.argmax(faulty)), column, cause)
+
+    def _error(self, at: int, column: str, cause: str) -> CorpusError:
         cell = str(self.columns[column][at])
         what = f"is {cell!r}, which {cause}" if cell else "is empty"
         return CorpusError(f"{self.path}, row {self.numbers[at]}: the column {column!r} {what}")
@@ -85,48 +93,40 @@ class _Cells:
             try:
                 values[at] = parse(str(cell))
             except ValueError as error:
-                raise self.error(at, column, str(error)) from error
+                raise self._error(at, column, str(error)) from error
         return values
 
 
-def read_vectors(path: Path) -> ValueTable:
-    cells = _cells(path)
+def vectors_in(cells: Cells) -> tuple[list[str], Samples]:
+    """Return the names of the columns of values, in one order whatever the file's, and (rows, columns)."""
     columns = sorted(_value_columns(cells), key=_natural_order)
     if words := [column for column in columns if _holds_words(cells.columns[column])]:
-        _log.warning("%s: columns that hold no numbers are left out: %s", path, ", ".join(words))
+        _log.warning("%s: columns that hold no numbers are left out: %s", cells.path, ", ".join(words))
         columns = [column for column in columns if column not in words]
     if not columns:
-        raise CorpusError(f"{path} has no columns of values, only {', '.join(cells.columns)}")
-    values = np.empty((len(cells.numbers), len(columns)), np.float32)
-    for at, column in enumerate(columns):
-        values[:, at] = cells.values(column)
-    return _table(cells, columns, values)
+        raise CorpusError(f"{cells.path} has no columns of values, only {', '.join(cells.columns)}")
+    return columns, np.column_stack([cells.values(column).astype(np.float32) for column in columns])
 
 
-def read_scores(path: Path) -> ValueTable:
+def scores_in(cells: Cells) -> tuple[list[str], Samples]:
     """Read one column of probabilities. A row in which `evaluate` found no speech gets 0.5."""
-    cells = _cells(path)
     others = _value_columns(cells)
     if (column := cells.named(*_SCORE_COLUMNS) or (others[0] if len(others) == 1 else None)) is None:
         raise CorpusError(
-            f"{path} needs a column named score, with a probability from 0 to 1; "
+            f"{cells.path} needs a column named score, with a probability from 0 to 1; "
             "`maskspeech evaluate --predictions FILE` writes such a table"
         )
     if said := cells.named("prediction"):
         pairs = zip(cells.columns[column], cells.columns[said], strict=True)
-        filled = [0.5 if prediction == "no-speech" else score for score, prediction in pairs]
-        cells = _Cells(path, {**cells.columns, column: filled}, cells.numbers, cells.notation)
+        cells.columns[column] = [0.5 if prediction == "no-speech" else score for score, prediction in pairs]
     scores = cells.values(column)
-    for at in np.flatnonzero((scores < 0) | (scores > 1))[:1]:
-        advice = 'to turn other scores into probabilities, use the member { base = "table", table = FILE }'
-        raise cells.error(at, column, f"is not a probability from 0 to 1; {advice}")
-    return _table(cells, ["score"], scores.astype(np.float32)[:, None])
+    advice = 'to turn other scores into probabilities, use the member { base = "table", table = FILE }'
+    cells.refuse((scores < 0) | (scores > 1), column, f"is not a probability from 0 to 1; {advice}")
+    return ["score"], scores.astype(np.float32)[:, None]
 
 
-def _value_columns(cells: _Cells) -> list[str]:
-    keys = (*NAME_COLUMNS, *_TIME_COLUMNS)
-    plain = {own: column_name(own) for own in cells.columns}
-    return [own for own, name in plain.items() if name not in keys and not _DESCRIPTIONS.fullmatch(name)]
+def _value_columns(cells: Cells) -> list[str]:
+    return [own for own in cells.columns if not _NO_VALUES.fullmatch(column_name(own))]
 
 
 def _holds_words(column: Sequence[Any]) -> bool:
@@ -143,27 +143,24 @@ def _natural_order(name: str) -> list[Any]:
     return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", name.casefold()))]
 
 
-def _table(cells: _Cells, columns: Sequence[str], values: Samples) -> ValueTable:
+def files_in(cells: Cells) -> list[str]:
     if (column := cells.named(*NAME_COLUMNS)) is None:
         raise CorpusError(f"{cells.path} has no column named 'file'")
     files = [str(name).strip("'\" ").replace("\\", "/") for name in cells.columns[column]]
     if not files:
         raise CorpusError(f"{cells.path} has no rows")
-    if "" in files:
-        raise cells.error(files.index(""), column, "names no file")
-    return ValueTable(
-        tuple(columns), values, files, _spans(cells, len(set(files)) < len(files)), cells.numbers
-    )
+    cells.refuse([not name for name in files], column, "names no file")
+    return files
 
 
-def _spans(cells: _Cells, has_frames: bool) -> NDArray[np.float64]:
+def spans_in(cells: Cells, has_frames: bool) -> NDArray[np.float64]:
+    """Return each row's start, its end and its frame's time, in seconds. An end may be infinite."""
     chunk, start, end = map(cells.named, ("chunk", "start", "end"))
     time = cells.named("time", "frametime")
     times = cells.seconds(time) if time else np.zeros(len(cells.numbers))
     if start and end:
         starts, ends = cells.seconds(start, 0.0), cells.seconds(end, np.inf)
-        for at in np.flatnonzero(ends <= starts)[:1]:
-            raise cells.error(at, end, "is not after the start")
+        cells.refuse(ends <= starts, end, "is not after the start")
     elif chunk or (time and has_frames):
         starts = np.floor(cells.values(chunk) if chunk else times)
         ends = starts + 1
@@ -174,36 +171,15 @@ def _spans(cells: _Cells, has_frames: bool) -> NDArray[np.float64]:
     return np.column_stack([starts, ends, times])
 
 
-def _cells(path: Path) -> _Cells:
-    suffix = path.suffix.lower()
-    if suffix == ".npz":
-        read = _npz_columns
-    elif suffix == ".parquet" or (suffix in TEXT_SUFFIXES and path.stat().st_size > LARGEST_BYTES):
-        require_extra("analysis", "pyarrow")
-        read = _arrow_columns
-    else:
-        return _text_cells(path)
+def _array_columns(path: Path, suffix: str) -> dict[str, Any]:
     try:
-        columns = read(path)
+        return _npz_columns(path) if suffix == ".npz" else _arrow_columns(path)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise CorpusError(f"{path} cannot be read as a {suffix} table ({first_line(error)})") from error
-    count = max(map(len, columns.values()), default=0)
-    if any(len(each) != count for each in columns.values()):
-        raise CorpusError(f"the arrays in {path} do not all have {count} rows")
-    first = 1 + (suffix in TEXT_SUFFIXES)
-    return _Cells(path, columns, range(first, first + count), Table((), (), ","))
-
-
-def _text_cells(path: Path) -> _Cells:
-    table = read_table(path, NAME_COLUMNS, own_spelling=True)
-    for row in table.rows:
-        if row.surplus:
-            raise CorpusError(f"{path}, row {row.number}: there are more values than the header has names")
-    columns = {name: [row.cells[name] for row in table.rows] for name in table.columns}
-    return _Cells(path, columns, [row.number for row in table.rows], table)
 
 
 def _arrow_columns(path: Path) -> dict[str, Any]:
+    require_extra("analysis", "pyarrow")
     from pyarrow import csv, parquet
 
     if path.suffix.lower() == ".parquet":

@@ -10,7 +10,7 @@ from scipy.linalg import qr
 from threadpoolctl import threadpool_limits
 
 from maskspeech.audio import Samples
-from maskspeech.features.encoders import FAMILY, EncoderLayers
+from maskspeech.features.encoders import single_layers
 from maskspeech.model.linear import Classifier, LinearScorer
 from maskspeech.model.representations import Plain
 from maskspeech.research.evaluation.metrics import auc, balanced_weights, confusion, uar
@@ -70,17 +70,17 @@ def with_one_layer(
 
     Of layers that tie, the earliest wins, since it is the cheapest to run.
     """
-    source = part.representation.source
-    layers = EncoderLayers.of(source).singly() if source.partition(":")[0] == FAMILY else []
+    layers = single_layers(part.representation.source)
     if len(layers) < 2:
         return part, {}
-    vectors = list(zip(np.hsplit(part.fit, len(layers)), np.hsplit(part.select, len(layers)), strict=True))
-    aucs = {each.layers[0]: round(held_out_auc(*own), 4) for each, own in zip(layers, vectors, strict=True)}
-    best = int(np.argmax(list(aucs.values())))
+    pairs = zip(np.hsplit(part.fit, len(layers)), np.hsplit(part.select, len(layers)), strict=True)
+    vectors = dict(zip(layers, pairs, strict=True))
+    aucs = {layer: round(held_out_auc(*own), 4) for layer, own in vectors.items()}
+    best = max(aucs, key=lambda layer: aucs[layer])
     listed = ", ".join(f"{layer}: {auc:.3f}" for layer, auc in aucs.items())
-    _log.info("Chose layer %d. AUC on the held-out speakers, by layer: %s", *layers[best].layers, listed)
+    _log.info("Chose layer %d. AUC on the held-out speakers, by layer: %s", best, listed)
     facts = {"auc_by_layer": {str(layer): auc for layer, auc in aucs.items()}}
-    return Represented(Plain(layers[best].name), *vectors[best]), facts
+    return Represented(Plain(layers[best]), *vectors[best]), facts
 
 
 def best_classifier(
