@@ -25,7 +25,7 @@ from maskspeech.model.representations import clipped_spectrograms
 from maskspeech.research.corpus.load import load_corpus
 from maskspeech.research.corpus.splits import training_roles
 from maskspeech.research.training.frames import LabelledChunks
-from maskspeech.research.training.linear.autoencoder import AutoencoderSchedule, fit_encoder
+from maskspeech.research.training.linear.autoencoder import fit_encoder
 
 CHECKED_CHUNKS = 24
 
@@ -49,12 +49,13 @@ def probe(encoder, sides):
 
 def autoencoders(model, roles):
     sides = [
-        LabelledChunks.of(items, ["mel128"], 1).values("mel128")
+        LabelledChunks.of(items, ["mel128"]).values("mel128")
         for items in (roles.fit, roles.select, roles.test)
     ]
-    schedule = AutoencoderSchedule(model.manifest["recipe"]["hidden"], 0, 1, model.manifest["seed"], "cpu")
+    hidden, seed = model.manifest["recipe"]["hidden"], model.manifest["seed"]
+    untaught = {"hidden": hidden, "epochs": 0, "batch": 1, "seed": seed, "device": "cpu"}
     for encoder in model.scorer.representations:
-        untrained = fit_encoder(sides[0], sides[1][:2], encoder.threshold_db, schedule)
+        untrained = fit_encoder(sides[0], sides[1][:2], encoder.threshold_db, **untaught)
         ours, theirs = (probe(each, sides) for each in (encoder, untrained))
         print(f"{encoder.name}: R² {ours:.3f}, untrained {theirs:.3f}; {encoder.facts}", flush=True)
 

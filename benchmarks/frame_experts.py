@@ -38,10 +38,10 @@ def train(roles):
     chunk_table(fit + roles.select, ["compare130"])
     recipe = load_recipe("clusters", {"clusters": CLUSTERS})
     wall, cpu = time.perf_counter(), time.process_time()
-    fitted = recipe.fit(TrainingJob(fit, roles.select, jobs=core_count()))
+    fitted = recipe.fit(TrainingJob(fit, roles.select))
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(f"{fitted.facts}\n{wall:.0f} s on {core_count()} cores, {cpu:.0f} s of CPU, {peak / 1e9:.2f} GB")
+    print(f"{fitted.manifest}\n{wall:.0f} s on {core_count()} cores, {cpu:.0f} s of CPU, {peak / 1e9:.2f} GB")
     return fitted.scorer
 
 

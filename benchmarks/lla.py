@@ -13,15 +13,12 @@ import numpy as np
 import torch
 
 from maskspeech.model.file import load_model
-from maskspeech.research.corpus.cache import chunk_table
 from maskspeech.research.corpus.load import load_corpus
 from maskspeech.research.corpus.splits import training_roles
 from maskspeech.research.evaluation.metrics import confusion, uar
-from maskspeech.research.training.frames import usable_chunks
+from maskspeech.research.training.frames import LabelledChunks
 from maskspeech.research.training.job import TrainingJob
-from maskspeech.research.training.lla.hardware import Hardware, pick_hardware
-from maskspeech.research.training.lla.loop import Learner, TrainingFrames
-from maskspeech.research.training.lla.network import LlaNetwork, parameter_count
+from maskspeech.research.training.lla.loop import Learner
 from maskspeech.research.training.recipe import load_recipe
 from maskspeech.research.training.torch_support import has_native_bf16
 
@@ -43,10 +40,8 @@ def inference(model, roles):
         "fp32": model.scorer,
         "int8": recipe.fit(TrainingJob(roles.fit, roles.select, init=model)).scorer,
     }
-    table = chunk_table(roles.test, ["compare130"])
-    usable = usable_chunks(table)
-    chunks = table.features["compare130"][usable]
-    masked = np.array([item.label == "mask" for item in roles.test])[table.item[usable]]
+    tested = LabelledChunks.of(roles.test, ["compare130"])
+    chunks, masked = tested.values("compare130"), tested.masked
     says, seconds = {name: [] for name in scorers}, dict.fromkeys(scorers, 0.0)
     for start in range(0, len(chunks), BLOCK_CHUNKS):
         for name, scorer in scorers.items():
@@ -55,7 +50,7 @@ def inference(model, roles):
             seconds[name] += spent
     print(f"Inference on {len(chunks):,} test chunks")
     for name, scorer in scorers.items():
-        speed, size = chunks.shape[0] * chunks.shape[1] / seconds[name], len(scorer.graph.serialised) / 1e6
+        speed, size = chunks.shape[0] * chunks.shape[1] / seconds[name], len(scorer.network.serialised) / 1e6
         print(f"  {name}: {speed:,.0f} frames/s, UAR {uar(confusion(masked, says[name])):.2%}, {size:.1f} MB")
     print(f"  int8 is {seconds['fp32'] / seconds['int8']:.2f}× as fast")
     print(f"  decisions that differ: {np.mean(np.not_equal(*says.values())):.2%}")
@@ -63,21 +58,24 @@ def inference(model, roles):
 
 def training(roles):
     settings = load_recipe("lla").settings
-    frames = TrainingFrames(roles.fit, settings.features, settings.vad)
-    network = LlaNetwork(settings)
-    network.mean[:], network.deviation[:] = map(torch.from_numpy, frames.mean_and_deviation())
+    frames = LabelledChunks.of(roles.fit, [settings.features]).frames(settings.features)
+    recipes = {name: settings.model_copy(update={"precision": name}) for name in ("fp32", "bf16")}
+    learners = {name: Learner(own, CPU) for name, own in recipes.items()}
+    for network in (learner.network for learner in learners.values()):
+        network.mean[:], network.deviation[:] = map(torch.from_numpy, frames.mean_and_deviation())
 
-    def speeds(batch, *in_bf16):
-        examples = [torch.from_numpy(array[:batch]) for array in next(frames.blocks())]
-        learners = [Learner(network, settings, Hardware(CPU, bf16, 1)) for bf16 in in_bf16]
-        seconds = [[timed(learner.update, *examples)[1] for learner in learners] for _ in range(1 + UPDATES)]
+    def speeds(batch, *precisions):
+        chosen = np.arange(min(batch, len(frames)))
+        examples = torch.from_numpy(frames.values(chosen)), torch.from_numpy(frames.masked[chosen])
+        updates = [learners[name].update for name in precisions]
+        seconds = [[timed(update, *examples)[1] for update in updates] for _ in range(1 + UPDATES)]
         return batch / np.mean(seconds[1:], axis=0)
 
-    print(f"Training {parameter_count(network):,} parameters")
-    print(f"  fp32, batches of {settings.batch:,}: {speeds(settings.batch, False)[0]:,.0f} frames/s")
-    print(f"  native bf16: {has_native_bf16(CPU)}; auto picks {pick_hardware(settings, 'cpu', 1).precision}")
+    print(f"Training {sum(weights.numel() for weights in network.parameters()):,} parameters")
+    print(f"  fp32, batches of {settings.batch:,}: {speeds(settings.batch, 'fp32')[0]:,.0f} frames/s")
+    print(f"  native bf16: {has_native_bf16(CPU)}; auto picks {settings.precision_on(CPU)}")
     batch = settings.batch if has_native_bf16(CPU) else EMULATED_BATCH
-    fp32, bf16 = speeds(batch, False, True)
+    fp32, bf16 = speeds(batch, "fp32", "bf16")
     print(
         f"  batches of {batch:,}: fp32 {fp32:,.0f} and bf16 {bf16:,.0f} frames/s, {bf16 / fp32:.3f}× as fast"
     )

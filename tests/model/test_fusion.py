@@ -4,14 +4,17 @@ from voices import RATE, voice
 
 import maskspeech
 from maskspeech.features.sets import feature_set
+from maskspeech.model.calibration import Calibrator
 from maskspeech.model.file import Model, load_model, save_model
 from maskspeech.model.frame_network import FrameNetworkScorer
 from maskspeech.model.fusion import FusionScorer
-from maskspeech.support.errors import UsageError
 
 
 def constant(softmax):
-    return FrameNetworkScorer(lambda frames: np.full(len(frames), softmax), "bands", aggregation="mean")
+    calibrators = {"mean": Calibrator()}
+    return FrameNetworkScorer(
+        lambda frames: np.full(len(frames), softmax), "bands", False, "mean", calibrators
+    )
 
 
 @pytest.fixture(scope="module")
@@ -65,13 +68,13 @@ def test_a_saved_fusion_detects_as_its_members_do(bundled, tmp_path):
 @pytest.mark.parametrize(
     ("count", "rule", "weights", "cause"),
     [
-        (2, "or", None, "no fusion rule"),
+        (2, "or", None, "a known rule"),
         (0, "mean", None, "needs members"),
-        (2, "and", [1, 1], "only the fusion rule mean"),
-        (2, "mean", [1], "as many weights"),
+        (2, "and", [1, 1], "only the rule mean"),
+        (2, "mean", [1], "2 members, but 1 weights"),
         (2, "mean", [1, float("nan")], "above 0"),
     ],
 )
 def test_a_senseless_fusion_is_refused(count, rule, weights, cause):
-    with pytest.raises(UsageError, match=cause):
+    with pytest.raises(ValueError, match=cause):
         FusionScorer([constant(0.5)] * count, rule, weights)

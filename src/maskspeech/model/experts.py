@@ -3,9 +3,9 @@
 `generic` has one route, `phonetic` one for each macro-class, and `clusters` one for each k-means centre.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,17 +81,11 @@ class IsotonicMaps:
     map_of_route: Indices  # (routes,)
 
     def posteriors(self, margins: Samples, routes: Indices) -> Probabilities:
-        lowest, highest, shift, line = self._on_one_line
-        maps = self.map_of_route[routes]
-        return np.interp(np.clip(margins, lowest[maps], highest[maps]) + shift[maps], line, self.levels)
-
-    @cached_property
-    def _on_one_line(self) -> tuple[NDArray[np.float64], ...]:
-        """The maps laid end to end, so that one interpolation serves all routes."""
-        ends = np.cumsum(self.sizes)
-        lowest, highest = self.knots[ends - self.sizes], self.knots[ends - 1]
-        shift = np.cumsum(highest - lowest + 1) - highest
-        return lowest, highest, shift, self.knots + np.repeat(shift, self.sizes)
+        posteriors, ends = np.empty(margins.shape), np.cumsum(self.sizes)
+        for index, knots in enumerate(map(slice, ends - self.sizes, ends)):
+            own = self.map_of_route[routes] == index
+            posteriors[own] = np.interp(margins[own], self.knots[knots], self.levels[knots])
+        return posteriors
 
 
 @dataclass(frozen=True)
@@ -134,20 +128,8 @@ class ExpertsScorer(Scorer):
         return np.divide(posteriors, frames, out=np.full(len(sums), 0.5), where=frames > 0).clip(0, 1)
 
     def parts(self) -> Parts:
-        values = {
-            field.name: getattr(part, field.name)
-            for part in (self.router, self.experts, self.maps)
-            for field in fields(part)
-        }
-        arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-        return Parts({"phones": self.router.phones}, arrays)
+        return Parts.of(self.router, self.experts, self.maps)
 
     @classmethod
     def from_parts(cls, parts: Parts) -> Self:
-        def own(part: type) -> dict[str, Any]:
-            return {
-                field.name: parts.arrays[field.name] for field in fields(part) if field.name in parts.arrays
-            }
-
-        router = Router(**own(Router), phones=parts.settings["phones"])
-        return cls(router, Experts(**own(Experts)), IsotonicMaps(**own(IsotonicMaps)))
+        return cls(parts.build(Router), parts.build(Experts), parts.build(IsotonicMaps))

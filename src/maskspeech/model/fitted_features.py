@@ -1,6 +1,6 @@
 """The representations inside a model, as feature sets that can be exported."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -8,16 +8,15 @@ import numpy as np
 from maskspeech.audio import Samples
 from maskspeech.features.sets import FeatureSet, feature_set
 from maskspeech.model.file import Model
-from maskspeech.model.fusion import FusionScorer
 from maskspeech.model.linear import LinearScorer
 from maskspeech.model.representations import Plain, Representation
-from maskspeech.model.scorer import Scorer
 from maskspeech.support.errors import UsageError
 
 
 def fitted_features(model: Model, name: str) -> FeatureSet:
     """`audeep` gives all the model's thresholds side by side, and `deepspectrum` its own backbone."""
-    held = {each.digest: each for each in _representations(model.scorer)}.values()
+    linear = (leaf for leaf in model.scorer.leaves() if isinstance(leaf, LinearScorer))
+    held = {each.digest: each for scorer in linear for each in scorer.representations}.values()
     chosen = [each for each in held if name in (each.name, each.kind, *_short_names(each.name))]
     if not chosen:
         names = ", ".join(dict.fromkeys(each.name.partition("@")[0] for each in held))
@@ -35,15 +34,8 @@ def fitted_features(model: Model, name: str) -> FeatureSet:
 
 
 def _short_names(name: str) -> tuple[str, str]:
-    """Without the revision, and without the backbone."""
+    """Return the name without its revision, and without its backbone."""
     return name.rpartition("@")[0] or name, name.partition(":")[0]
-
-
-def _representations(scorer: Scorer) -> Iterator[Representation]:
-    if isinstance(scorer, LinearScorer):
-        yield from scorer.representations
-    for member in scorer.members if isinstance(scorer, FusionScorer) else ():
-        yield from _representations(member)
 
 
 def _computed(source: FeatureSet, representations: Sequence[Representation], chunks: Samples) -> Samples:

@@ -1,8 +1,8 @@
 """Low-level aggregation: a network judges each frame, and a span's frames vote or are averaged."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Literal, Self, get_args
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from maskspeech.audio import Samples
 from maskspeech.model.calibration import Calibrator, sigmoid
 from maskspeech.model.graph import Graph
-from maskspeech.model.scorer import Evidence, Features, Parts, Probabilities, Scorer
+from maskspeech.model.scorer import Evidence, Features, Probabilities, Scorer
 
 Aggregation = Literal["vote", "mean"]
 AGGREGATIONS: tuple[Aggregation, ...] = get_args(Aggregation)
@@ -30,12 +30,17 @@ def kept_frames(chunks: Samples, vad: bool) -> NDArray[np.bool_]:
     return voiced | ~voiced.any(axis=1, keepdims=True)
 
 
-def frame_sums(softmax: NDArray[np.floating], kept: NDArray[np.bool_]) -> Evidence:
-    """The evidence of whole chunks, from the mask's softmax for each kept frame, in their order."""
-    by_frame = np.zeros(kept.shape)
-    by_frame[kept] = softmax
-    votes = (by_frame > 0.5).sum(axis=1)
-    return np.column_stack([np.ones(len(kept)), votes, by_frame.sum(axis=1), kept.sum(axis=1)])
+def frame_evidence(network: Callable[[Samples], Samples], chunks: Samples, vad: bool) -> Evidence:
+    """`network` takes (frames, columns), and gives the softmax of `mask` for each frame."""
+    sums = np.empty((len(chunks), FRAMES + 1))
+    for start in range(0, len(chunks), _CHUNKS_AT_ONCE):
+        rows = slice(start, start + _CHUNKS_AT_ONCE)
+        kept = kept_frames(chunks[rows], vad)
+        softmax = np.zeros(kept.shape)
+        softmax[kept] = network(chunks[rows][kept])
+        votes = (softmax > 0.5).sum(axis=1)
+        sums[rows] = np.column_stack([np.ones(len(kept)), votes, softmax.sum(axis=1), kept.sum(axis=1)])
+    return sums
 
 
 def margin(sums: Evidence, aggregation: Aggregation) -> NDArray[np.float64]:
@@ -57,13 +62,11 @@ class FrameNetworkScorer(Scorer):
 
     kind = "frame-network"
 
-    graph: Graph  # (frames, columns) → (frames,), the softmax of `mask`
+    network: Graph
     features: str
-    vad: bool = False
-    aggregation: Aggregation = "vote"
-    calibrators: Mapping[Aggregation, Calibrator] = field(
-        default_factory=lambda: dict.fromkeys(AGGREGATIONS, Calibrator())
-    )
+    vad: bool
+    aggregation: Aggregation
+    calibrators: Mapping[Aggregation, Calibrator]
 
     def __post_init__(self) -> None:
         self.feature_names = (self.features,)
@@ -71,25 +74,8 @@ class FrameNetworkScorer(Scorer):
             raise ValueError(f"there is no calibrator for the aggregation {self.aggregation!r}")
 
     def chunk_sums(self, features: Features) -> Evidence:
-        chunks = features[self.features]
-        sums = np.empty((len(chunks), FRAMES + 1))
-        for start in range(0, len(chunks), _CHUNKS_AT_ONCE):
-            rows = slice(start, start + _CHUNKS_AT_ONCE)
-            kept = kept_frames(chunks[rows], self.vad)
-            sums[rows] = frame_sums(self.graph(chunks[rows][kept]), kept)
-        return sums
+        return frame_evidence(self.network, features[self.features], self.vad)
 
     def probability(self, sums: Evidence, reference_sums: Evidence | None = None) -> Probabilities:
         calibrator = self.calibrators[self.aggregation]
         return sigmoid(calibrator.log_odds(margin(sums, self.aggregation), sums[:, SECONDS]))
-
-    def parts(self) -> Parts:
-        settings = {"features": self.features, "vad": self.vad, "aggregation": self.aggregation}
-        calibrators = {name: asdict(calibrator) for name, calibrator in self.calibrators.items()}
-        return Parts(settings | {"calibrators": calibrators}, graphs={"network": self.graph.serialised})
-
-    @classmethod
-    def from_parts(cls, parts: Parts) -> Self:
-        settings = dict(parts.settings)
-        calibrators = {name: Calibrator(**values) for name, values in settings.pop("calibrators").items()}
-        return cls(Graph(parts.graphs["network"]), calibrators=calibrators, **settings)

@@ -1,7 +1,7 @@
 """A linear SVM on one vector for each chunk: the challenge's baselines, and the composite system."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self, TypeVar
 
 import numpy as np
@@ -56,24 +56,22 @@ class LinearScorer(Scorer):
         return np.divide(posteriors, seconds, out=np.full(len(sums), 0.5), where=seconds > 0).clip(0, 1)
 
     def parts(self) -> Parts:
-        arrays = {field.name: getattr(self.classifier, field.name) for field in fields(Classifier)}
-        settings, graphs = [], dict[str, bytes]()
+        """The entries of each representation are stored with its index before their names."""
+        parts, settings = Parts.of(self.classifier), []
         for index, representation in enumerate(self.representations):
-            own = representation.parts()
+            own = Parts.of(representation)
             settings.append({"kind": representation.kind, "settings": own.settings})
-            arrays |= {f"{index}-{name}": array for name, array in own.arrays.items()}
-            graphs |= {f"{index}-{name}": graph for name, graph in own.graphs.items()}
-        return Parts({"representations": settings}, arrays, graphs)
+            parts.arrays.update({f"{index}-{name}": array for name, array in own.arrays.items()})
+            parts.graphs.update({f"{index}-{name}": graph for name, graph in own.graphs.items()})
+        return Parts({"representations": settings}, parts.arrays, parts.graphs)
 
     @classmethod
     def from_parts(cls, parts: Parts) -> Self:
         representations = [
-            KINDS[stored["kind"]].from_parts(
-                Parts(stored["settings"], _own(parts.arrays, index), _own(parts.graphs, index))
-            )
-            for index, stored in enumerate(parts.settings["representations"])
+            Parts(own["settings"], _own(parts.arrays, at), _own(parts.graphs, at)).build(KINDS[own["kind"]])
+            for at, own in enumerate(parts.settings["representations"])
         ]
-        return cls(representations, Classifier(*(parts.arrays[field.name] for field in fields(Classifier))))
+        return cls(representations, Parts(arrays=parts.arrays).build(Classifier))
 
 
 def _own(entries: Mapping[str, T], index: int) -> dict[str, T]:

@@ -13,7 +13,8 @@ _FORMER_THRESHOLDS = {(0.3, 0.87), (0.32, 0.73), (0.3, 0.75), (0.25, 0.76), (0.2
 
 def migrated_task(manifest: Mapping[str, Any], scorer: Scorer, bundled: Task) -> Task:
     """A `compact` model of masks gets the bundled model's decision and thresholds."""
-    stored = Task(thresholds={}, speech_gate=True) if _holds_compact(scorer) else Task()
+    holds_compact = any(leaf.kind == "compact" for leaf in scorer.leaves())
+    stored = Task(thresholds={}, speech_gate=True) if holds_compact else Task()
     if manifest["format"] > 1:  # Format 1 states no task, since it followed from the kind of model.
         stored = Task.from_dict(manifest["task"])
     if not (stored.speech_gate and stored.of_masks):
@@ -23,8 +24,3 @@ def migrated_task(manifest: Mapping[str, Any], scorer: Scorer, bundled: Task) ->
     return replace(
         stored, thresholds={**bundled.thresholds, **chosen}, decision=bundled.decision if compares else None
     )
-
-
-def _holds_compact(scorer: Scorer) -> bool:
-    members = scorer.parts().members if scorer.kind == "fusion" else ()
-    return scorer.kind == "compact" or any(map(_holds_compact, members))

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,12 +21,14 @@ _ENCODER_BATCH_CHUNKS = 128
 
 
 class Representation(ABC):
+    """Each kind is a dataclass, and is stored as the `Parts` of its fields."""
+
     kind: ClassVar[str]  # its name in the model file
     source: str  # the feature set that it reads
 
     @property
-    @abstractmethod
-    def name(self) -> str: ...
+    def name(self) -> str:
+        return self.kind
 
     @property
     @abstractmethod
@@ -36,17 +38,10 @@ class Representation(ABC):
     def __call__(self, values: Samples) -> Samples:
         """(n, frames, columns) of its source → (n, width)."""
 
-    @abstractmethod
-    def parts(self) -> Parts: ...
-
-    @classmethod
-    @abstractmethod
-    def from_parts(cls, parts: Parts) -> Self: ...
-
     @cached_property
     def digest(self) -> str:
         """The same for two that compute the same."""
-        parts = self.parts()
+        parts = Parts.of(self)
         contents = [*(array.tobytes() for array in parts.arrays.values()), *parts.graphs.values()]
         return hashlib.sha256(b"".join([f"{self.kind} {parts.settings}".encode(), *contents])).hexdigest()
 
@@ -76,13 +71,6 @@ class Plain(Representation):
     def __call__(self, values: Samples) -> Samples:
         return values[:, 0]
 
-    def parts(self) -> Parts:
-        return Parts({"source": self.source})
-
-    @classmethod
-    def from_parts(cls, parts: Parts) -> Self:
-        return cls(**parts.settings)
-
 
 @dataclass
 class AudioWords(Representation):
@@ -93,10 +81,6 @@ class AudioWords(Representation):
     mean: Samples  # (130,), of the training frames
     scale: Samples
     codebooks: Samples  # (2, words, 65): z-scores of the statics, and of the deltas
-
-    @property
-    def name(self) -> str:
-        return self.kind
 
     @property
     def width(self) -> int:
@@ -118,13 +102,6 @@ class AudioWords(Representation):
             counts[start : start + chunks] = tally.reshape(chunks, -1)
         return np.log10(counts + 1)
 
-    def parts(self) -> Parts:
-        return Parts(arrays={"mean": self.mean, "scale": self.scale, "codebooks": self.codebooks})
-
-    @classmethod
-    def from_parts(cls, parts: Parts) -> Self:
-        return cls(**parts.arrays)
-
 
 def clipped_spectrograms(decibels: Samples, threshold_db: int) -> Samples:
     """`mel128` from −threshold to 0 dB, as −1 to 1.
@@ -141,7 +118,7 @@ class Encoder(Representation):
 
     kind = "audeep"
     source = "mel128"
-    graph: Graph  # (n, 24, 128) clipped spectrograms → (n, units)
+    encoder: Graph  # (n, 24, 128) clipped spectrograms → (n, units)
     threshold_db: int
     units: int
     facts: Mapping[str, Any] = field(default_factory=dict)  # how its training went
@@ -158,16 +135,8 @@ class Encoder(Representation):
         codes = np.empty((len(values), self.units), np.float32)
         for start in range(0, len(values), _ENCODER_BATCH_CHUNKS):
             rows = slice(start, start + _ENCODER_BATCH_CHUNKS)
-            codes[rows] = self.graph(clipped_spectrograms(values[rows], self.threshold_db))
+            codes[rows] = self.encoder(clipped_spectrograms(values[rows], self.threshold_db))
         return codes
-
-    def parts(self) -> Parts:
-        settings = {"threshold_db": self.threshold_db, "units": self.units, "facts": self.facts}
-        return Parts(settings, graphs={"encoder": self.graph.serialised})
-
-    @classmethod
-    def from_parts(cls, parts: Parts) -> Self:
-        return cls(Graph(parts.graphs["encoder"]), **parts.settings)
 
 
 KINDS: Mapping[str, type[Representation]] = {each.kind: each for each in (Plain, AudioWords, Encoder)}

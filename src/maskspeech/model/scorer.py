@@ -2,17 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maskspeech.audio import Samples
 from maskspeech.features.sets import feature_set
-from maskspeech.model.calibration import logit
+from maskspeech.model.calibration import Calibrator, logit
+from maskspeech.model.graph import Graph
 
+T = TypeVar("T", bound=Any)
 Features = Mapping[str, Samples]  # feature set's name → (n, frames, columns)
 Evidence = NDArray[np.floating]  # (n, d); column 0 is seconds of speech
 Probabilities = NDArray[np.float64]
@@ -33,10 +35,32 @@ class SharedFeatures(dict[str, Samples]):
 class Parts:
     """A scorer as it is stored: JSON settings, arrays, ONNX graphs, and other scorers."""
 
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    graphs: Mapping[str, bytes] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    graphs: dict[str, bytes] = field(default_factory=dict)
     members: tuple["Scorer", ...] = ()
+
+    @classmethod
+    def of(cls, *holders: Any) -> Self:
+        """Sort the fields of these dataclasses by their types. Their names are part of the file format."""
+        parts = cls()
+        for name, value in ((each.name, getattr(one, each.name)) for one in holders for each in fields(one)):
+            if isinstance(value, np.ndarray):
+                parts.arrays[name] = value
+            elif isinstance(value, Graph):
+                parts.graphs[name] = value.serialised
+            elif name == "calibrators":
+                parts.settings[name] = {key: asdict(each) for key, each in value.items()}
+            elif value is not None:
+                parts.settings[name] = value
+        return parts
+
+    def build(self, kind: type[T]) -> T:
+        """Make a dataclass again from the parts that have the names of its fields."""
+        values = self.settings | self.arrays | {name: Graph(each) for name, each in self.graphs.items()}
+        if "calibrators" in values:
+            values["calibrators"] = {key: Calibrator(**each) for key, each in values["calibrators"].items()}
+        return kind(**{each.name: values[each.name] for each in fields(kind) if each.name in values})
 
 
 class Scorer(ABC):
@@ -52,12 +76,16 @@ class Scorer(ABC):
     def probability(self, sums: Evidence, reference_sums: Evidence | None = None) -> Probabilities:
         """The probability of a mask for each row of summed evidence; finite even for a row of zeros."""
 
-    @abstractmethod
-    def parts(self) -> Parts: ...
+    def parts(self) -> Parts:
+        return Parts.of(self)
 
     @classmethod
-    @abstractmethod
-    def from_parts(cls, parts: Parts) -> Self: ...
+    def from_parts(cls, parts: Parts) -> Self:
+        return parts.build(cls)
+
+    def leaves(self) -> list["Scorer"]:
+        """List the scorers inside a fusion, at any depth. Any other scorer gives itself."""
+        return [self]
 
     def log_odds(self, sums: Evidence, reference_sums: Evidence | None = None) -> NDArray[np.float64]:
         """For each row of `sums`. The reference is one row for all, or one for each."""

@@ -6,8 +6,8 @@ from voices import voice, write_wav
 from maskspeech.detection.link.payloads import sender_of
 from maskspeech.model.calibration import sigmoid
 from maskspeech.model.file import load_model
+from maskspeech.research.training.calibration import fit_regression
 from maskspeech.research.training.decision import scenes, takes, trainer
-from maskspeech.research.training.decision.regression import fit_regression
 
 DECISION_ALONE = "--init", "bundled", "--set", "epochs=0"
 

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from voices import voice, write_wav
 
 from maskspeech.features.phones.inventory import CLASSES
 from maskspeech.model.file import Model, load_model, save_model
+from maskspeech.research.corpus.items import Item
 from maskspeech.research.training.recipe import load_recipe
 from maskspeech.support.errors import CorpusError, UsageError
 
@@ -17,9 +19,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
-from maskspeech.research.training.experts.frames import ExpertFrames
-from maskspeech.research.training.experts.panel import ExpertTask
-from maskspeech.research.training.experts.trainer import fit_frames
+from maskspeech.research.training.experts import ExpertTrainer
+from maskspeech.research.training.frames import LabelledChunks, LabelledFrames
 
 ONE_CLASS, THIN, UNSEEN = 8, 9, 10  # macro-classes
 C = 0.01
@@ -37,15 +38,15 @@ def frames(chunks, seed):
     sound[:6, 6] = THIN
     phones = np.pad(np.stack([sound, sound], axis=-1), ((0, 0), (0, 4), (0, 0)))
     features = {"compare130": (values * 50 + 9).astype(np.float32), "phones": phones.astype(np.float32)}
-    return ExpertFrames(features, np.arange(chunks * 96), masked.ravel())
+    return LabelledFrames(features, "compare130", np.arange(chunks * 96), masked.ravel())
 
 
 FIT, SELECT, TEST = frames(60, 1), frames(30, 2), frames(30, 3)
 TEST.features["phones"][:, 7] = UNSEEN
 
 
-def fitted(system, fit=FIT, jobs=1, complexities=(C,), **overrides):
-    return fit_frames(load_recipe(system, overrides).settings, ExpertTask(fit, SELECT, complexities, 0, jobs))
+def fitted(system, fit=FIT, select=SELECT, **overrides):
+    return ExpertTrainer(load_recipe(system, {"complexity": C} | overrides).settings, fit, select, 0).model()
 
 
 @pytest.fixture(scope="module")
@@ -108,14 +109,14 @@ def test_thin_and_one_class_routes_are_the_generic_expert(systems):
     np.testing.assert_allclose(
         phonetic.p_mask[phonetic.fell_back], generic.p_mask[phonetic.fell_back], atol=1e-9
     )
-    assert systems["phonetic"].facts["routes"] == len(CLASSES) == 11
-    assert systems["phonetic"].facts["fallback_share"] == pytest.approx((40 + 6) / len(FIT), abs=1e-6)
+    assert systems["phonetic"].manifest["routes"] == len(CLASSES) == 11
+    assert systems["phonetic"].manifest["fallback_share"] == pytest.approx((40 + 6) / len(FIT), abs=1e-6)
 
 
 def test_a_model_whose_clusters_all_fall_back_is_the_generic_one():
     few = replace(FIT, rows=FIT.rows[:576], masked=FIT.masked[:576])
     clusters, generic = fitted("clusters", few, clusters=128), fitted("generic", few)
-    assert clusters.facts["fallback_share"] == 1
+    assert clusters.manifest["fallback_share"] == 1
     ours, expected = (
         each.scorer.frame_verdicts(TEST.features).p_mask[:, :95] for each in (clusters, generic)
     )
@@ -132,15 +133,16 @@ def test_evidence_adds_up_to_the_mean_of_the_frames(systems):
     np.testing.assert_allclose(alone, sums[11:12], atol=1e-3)
 
 
-def test_the_number_of_jobs_changes_nothing(systems):
-    arrays = fitted("clusters", jobs=2).scorer.parts().arrays
+def test_the_number_of_cores_changes_nothing(systems, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    arrays = fitted("clusters").scorer.parts().arrays
     for name, values in systems["clusters"].scorer.parts().arrays.items():
         np.testing.assert_array_equal(arrays[name], values)
 
 
 def test_clusters_are_chosen_among_those_that_the_corpus_can_fill(systems):
-    assert systems["clusters"].facts["routes"] == 16
-    facts = fitted("clusters", frames(100, 1), clusters=[16, 18, 64]).facts
+    assert systems["clusters"].manifest["routes"] == 16
+    facts = fitted("clusters", frames(100, 1), clusters=[16, 18, 64]).manifest
     assert [tried["routes"] for tried in facts["tried"]] == [18, 16]
     assert facts["validation"]["chunk_auc"] == max(each["validation"]["chunk_auc"] for each in facts["tried"])
 
@@ -153,14 +155,14 @@ def test_complexity_is_chosen_on_the_held_out_frames():
     for part in (fit, select):
         values = part.features["compare130"]
         values[..., 1] = rng.normal(size=(len(values), 1))
-        values[..., 0] = values[..., 1] + 0.05 * part.by_chunk(part.masked)
-    facts = fit_frames(load_recipe("generic").settings, ExpertTask(fit, select, (1e-6, 1), 0, 1)).facts
+        values[..., 0] = values[..., 1] + 0.05 * part.masked.reshape(-1, 96)
+    facts = fitted("generic", fit, select, complexity=(1e-6, 1)).manifest
     assert (facts["complexity"], facts["validation"]["chunk_auc"]) == (1, 1)
 
 
-def test_too_little_data_is_refused():
+def test_too_little_data_is_refused(tmp_path):
     with pytest.raises(CorpusError, match="speech of both classes"):
-        fitted("generic", replace(FIT, masked=np.ones(len(FIT), bool)))
+        LabelledChunks.of([Item(write_wav(tmp_path / "a.wav", voice(1)), "a", "mask")], ())
     with pytest.raises(CorpusError, match="576 training frames are too few for 1024"):
         fitted("clusters", replace(FIT, rows=FIT.rows[:576], masked=FIT.masked[:576]), clusters=1024)
 

@@ -22,7 +22,7 @@ from maskspeech.research.corpus.load import load_corpus
 from maskspeech.research.corpus.splits import training_roles
 from maskspeech.research.evaluation.predict import predict
 from maskspeech.research.training.linear import autoencoder
-from maskspeech.research.training.linear.autoencoder import AutoencoderSchedule, EncodingHalf, fit_encoder
+from maskspeech.research.training.linear.autoencoder import EncodingHalf, fit_encoder
 from maskspeech.research.training.linear.trainer import best_classifier
 from maskspeech.research.training.recipe import load_recipe
 from maskspeech.research.training.train import TrainingOptions, train
@@ -116,7 +116,7 @@ def test_what_is_fitted_sees_the_training_audio_alone(corpus, settings, tmp_path
         recipe = load_recipe("mbs", settings | {"features": ["boaw", "audeep-60"]})
         scorer = train(recipe, load_corpus(folder), TrainingOptions()).model.scorer
         words, encoder = scorer.representations
-        return words.digest, encoder.graph.serialised, scorer.classifier.span.tobytes()
+        return words.digest, encoder.encoder.serialised, scorer.classifier.span.tobytes()
 
     altered = shutil.copytree(corpus, tmp_path / "altered")
     roles = training_roles(load_corpus(altered), 0)
@@ -128,7 +128,7 @@ def test_what_is_fitted_sees_the_training_audio_alone(corpus, settings, tmp_path
 
 
 def test_another_system_reuses_what_is_fitted(corpus, settings, composite, tmp_path, monkeypatch):
-    monkeypatch.setattr(autoencoder, "fit_encoder", lambda *_: pytest.fail("it is trained again"))
+    monkeypatch.setattr(autoencoder, "fit_encoder", lambda *_, **__: pytest.fail("it is trained again"))
     succeed("train", corpus, "--system", "audeep", *set_flags(settings), "-o", tmp_path / "a.model")
     ours = load_model(tmp_path / "a.model").scorer.representations
     assert [each.digest for each in ours] == [
@@ -150,7 +150,9 @@ def test_each_frame_counts_for_its_ten_nearest_words(corpus, composite):
 def test_the_autoencoder_learns():
     spectrograms = mel128(voice(12).reshape(12, RATE))
     untrained, trained = (
-        fit_encoder(spectrograms[:8], spectrograms[8:], 45, AutoencoderSchedule(16, epochs, 8, 0, "cpu"))
+        fit_encoder(
+            spectrograms[:8], spectrograms[8:], 45, hidden=16, epochs=epochs, batch=8, seed=0, device="cpu"
+        )
         for epochs in (0, 25)
     )
     assert trained.facts["rmse"] < 0.8 * untrained.facts["rmse"]

@@ -11,7 +11,7 @@ from voices import RATE, voice, write_wav
 
 from maskspeech.features import compare130
 from maskspeech.model.file import load_model
-from maskspeech.research.training.lla import trainer
+from maskspeech.research.training.lla import loop, trainer
 from maskspeech.research.training.resume import load_arrays, save_arrays
 
 WITHOUT_TORCH = """
@@ -60,7 +60,7 @@ def uar(corpus, model):
 
 
 def graph(model):
-    return load_model(model).scorer.graph.serialised
+    return load_model(model).scorer.network.serialised
 
 
 def test_it_learns(corpus, model):
@@ -92,7 +92,7 @@ def test_the_two_best_trials_are_fused(corpus, tmp_path, monkeypatch):
     fusion = load_model(trained(corpus, tmp_path / "fused.model", trials=3))
     assert [trial["number"] for trial in fusion.manifest["training"]["trials"]] == [3, 1]
     assert fusion.scorer.rule == "and"
-    assert len({member.graph.serialised for member in fusion.scorer.members}) == 2
+    assert len({member.network.serialised for member in fusion.scorer.members}) == 2
 
 
 def test_aggregation_changes_without_training(corpus, model, fused, tmp_path):
@@ -140,7 +140,7 @@ def test_detect_needs_no_torch(corpus, fused):
 
 
 def test_a_stopped_run_resumes_to_the_same_model(corpus, fused, tmp_path, monkeypatch):
-    arguments, save = command(corpus, tmp_path / "killed.model", trials=3), trainer.save_trials
+    arguments, save = command(corpus, tmp_path / "killed.model", trials=3), loop._save_trials
 
     def save_and_stop(path, key, trials):
         save(path, key, trials)
@@ -148,7 +148,7 @@ def test_a_stopped_run_resumes_to_the_same_model(corpus, fused, tmp_path, monkey
             sys.exit(130)
 
     with monkeypatch.context() as patch:
-        patch.setattr(trainer, "save_trials", save_and_stop)
+        patch.setattr(loop, "_save_trials", save_and_stop)
         assert run(*arguments).code == 130
     assert [path.name for path in tmp_path.iterdir()] == ["killed.model.checkpoint"]
     assert "Resuming trial 2 after epoch 1" in succeed(*arguments).err

@@ -3,12 +3,16 @@ import pytest
 import torch
 from muffled import TINY_LLA, muffled_corpus
 
+from maskspeech.model.frame_network import kept_frames
 from maskspeech.research.corpus.load import load_corpus
-from maskspeech.research.training.lla import hardware
-from maskspeech.research.training.lla.loop import Learner, TrainingFrames
-from maskspeech.research.training.lla.network import Dropout, LlaNetwork, focal_loss, parameter_count
+from maskspeech.research.training.frames import LabelledChunks
+from maskspeech.research.training.lla.loop import Learner
+from maskspeech.research.training.lla.network import Dropout, LlaNetwork, focal_loss
 from maskspeech.research.training.recipe import load_recipe
+from maskspeech.research.training.torch_support import pick_device
 from maskspeech.support.errors import UsageError
+
+CPU = torch.device("cpu")
 
 
 def settings(system="lla", **changes):
@@ -17,7 +21,7 @@ def settings(system="lla", **changes):
 
 def test_the_network_is_the_papers():
     network = LlaNetwork(settings())
-    assert parameter_count(network) == 8_068_866
+    assert sum(weights.numel() for weights in network.parameters()) == 8_068_866
     assert [layer.p for layer in network.layers if isinstance(layer, Dropout)] == [0.2, 0.5, 0.5, 0.5]
 
 
@@ -65,22 +69,21 @@ def test_dropout_drops_its_share_in_every_column_and_keeps_the_mean(rate):
 @pytest.mark.parametrize("native", [False, True])
 def test_auto_takes_bf16_only_where_it_is_native(monkeypatch, native):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
-    assert hardware.pick_hardware(settings(), "cpu", 1).bf16 == native
-    assert not hardware.pick_hardware(settings(precision="fp32"), "cpu", 1).bf16
+    assert settings().precision_on(CPU) == ("bf16" if native else "fp32")
+    assert settings(precision="fp32").precision_on(CPU) == "fp32"
 
 
-@pytest.mark.parametrize(("capability", "bf16"), [((7, 5), False), ((8, 0), True)])
-def test_auto_takes_a_gpu(monkeypatch, capability, bf16):
+@pytest.mark.parametrize(("capability", "precision"), [((7, 5), "fp32"), ((8, 0), "bf16")])
+def test_auto_takes_a_gpu(monkeypatch, capability, precision):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
-    picked = hardware.pick_hardware(settings(), "auto", 1)
-    assert (picked.device.type, picked.bf16) == ("cuda", bf16)
+    device = pick_device("auto")
+    assert (device.type, settings().precision_on(device)) == ("cuda", precision)
 
 
 def test_bf16_learns_and_keeps_fp32_weights():
     torch.manual_seed(0)
-    tiny, frames = settings(**TINY_LLA), torch.randn(64, 130)
-    learner = Learner(LlaNetwork(tiny), tiny, hardware.Hardware(torch.device("cpu"), True, 1))
+    learner, frames = Learner(settings(**TINY_LLA, precision="bf16"), CPU), torch.randn(64, 130)
     products = []
     learner.network.layers.output.register_forward_hook(lambda _, given, made: products.append(made.dtype))
     losses = [float(learner.update(frames, frames[:, 0] > 0)) for _ in range(20)]
@@ -91,15 +94,18 @@ def test_bf16_learns_and_keeps_fp32_weights():
 
 @pytest.mark.parametrize("vad", [False, True])
 def test_shuffling_keeps_every_frame_with_its_label(tmp_path, vad):
-    frames = TrainingFrames(load_corpus(muffled_corpus(tmp_path, 2, 0, seconds=2.2)).items, "compare130", vad)
-    ((plain, labels),), ((mixed, mixed_labels),) = (
-        frames.blocks(),
-        frames.blocks(64, np.random.default_rng(0)),
-    )
-    assert len(frames.masked) == 8  # the short tails are left out
+    chunks = LabelledChunks.of(load_corpus(muffled_corpus(tmp_path, 2, 0, seconds=2.2)).items, ["compare130"])
+    frames = chunks.frames("compare130", kept_frames(chunks.table.features["compare130"], vad))
+    plain = frames.values(np.arange(len(frames)))
+    assert len(chunks.masked) == 8  # the short tails are left out
     assert (plain[:, 0] > 0).all() == vad
-    assert 16 < mixed_labels[:64].sum() < 48
-    assert sorted(map(bytes, plain[labels])) == sorted(map(bytes, mixed[mixed_labels]))
+
+    learner, batches = Learner(settings(**TINY_LLA | {"batch": 64}), CPU), []
+    learner.update = lambda values, masked: batches.append((values, masked)) or 0
+    learner.epoch(frames, np.random.default_rng(0), lambda count: None)
+    mixed, labels = map(np.concatenate, zip(*batches, strict=True))
+    assert 16 < labels[:64].sum() < 48
+    assert sorted(map(bytes, plain[frames.masked])) == sorted(map(bytes, mixed[labels]))
     mean, deviation = frames.mean_and_deviation()
     assert mean == pytest.approx(plain.mean(axis=0, dtype=float))
     assert deviation == pytest.approx(plain.std(axis=0, dtype=float))

@@ -18,7 +18,6 @@ from maskspeech.research.experiments.split import Split, Trial
 from maskspeech.research.experiments.study import Study
 from maskspeech.research.rows import SUBMISSIONS, write_predictions
 from maskspeech.research.training import fusion
-from maskspeech.research.training.job import Fitted
 from maskspeech.research.training.keys import items_digest, measurement_key
 from maskspeech.research.training.recipe import Recipe
 from maskspeech.research.training.resume import Arrays
@@ -150,14 +149,14 @@ def _fused(recipe: Recipe, outcomes: Mapping[str, _Outcome]) -> _Outcome:
     assert isinstance(settings, fusion.Settings)
     manifests = [member.model.manifest for member in members]
     facts = [{"system": each["system"], "recipe": each["recipe"], **each["training"]} for each in manifests]
-    fitted = fusion.fused(settings, list(map(Fitted, (member.model.scorer for member in members), facts)))
-    manifest = {**manifests[0], "system": recipe.name, "recipe": recipe.to_dict(), "training": fitted.facts}
+    fused = fusion.fused(settings, list(map(Model, (member.model.scorer for member in members), facts)))
+    manifest = {**manifests[0], "system": recipe.name, "recipe": recipe.to_dict(), "training": fused.manifest}
     weights = settings.weights or None
     predictions = {
         part: replace(own, p_mask=np.average([each.predictions[part].p_mask for each in members], 0, weights))
         for part, own in first.predictions.items()
     }
-    return _Outcome(replace(first.model, scorer=fitted.scorer, manifest=manifest), predictions)
+    return _Outcome(replace(first.model, scorer=fused.scorer, manifest=manifest), predictions)
 
 
 def _baselines_sheet(names: Iterable[str], outcomes: Mapping[str, _Outcome], parts: Sequence[str]) -> Sheet:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,10 +12,10 @@ from pydantic import ConfigDict, Field, PositiveFloat, field_serializer, model_v
 
 from maskspeech.features.supplied.own_tables import scores_name
 from maskspeech.model.file import Model, load_model
-from maskspeech.model.fusion import FusionScorer, Rule
+from maskspeech.model.fusion import FusionScorer, Rule, check_fusion
 from maskspeech.model.linear import Classifier, LinearScorer
 from maskspeech.model.representations import Plain
-from maskspeech.research.training.job import ANY_CASE, Fitted, ScorerSettings, TrainingJob
+from maskspeech.research.training.job import ANY_CASE, ScorerSettings, TrainingJob
 from maskspeech.research.training.recipe import Recipe, load_recipe, names_recipe, names_table, nearest
 from maskspeech.support.errors import UsageError
 
@@ -34,10 +35,7 @@ class Settings(ScorerSettings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.weights and self.rule != "mean":
-            raise ValueError("only the rule mean takes weights; set weights = []")
-        if len(self.weights) not in (0, len(self.members)):
-            raise ValueError(f"there are {len(self.members)} members, but {len(self.weights)} weights")
+        check_fusion(len(self.members), self.rule, self.weights)
         known = {key for member in self.loaded for key in _keys(member)}
         for key in sorted((self.model_extra or {}).keys() - known):
             raise ValueError(f"there is no key {key!r}{nearest(key, [*known, *type(self).model_fields])}")
@@ -56,46 +54,42 @@ class Settings(ScorerSettings):
         return [_loaded(member, self.model_extra or {}) for member in self.members]
 
     def models(self) -> list[Model]:
-        return [
-            model
+        found = ([each] if isinstance(each, Model) else each.settings.models() for each in self.loaded)
+        return list(chain.from_iterable(found))
+
+    def feature_names(self) -> list[str]:
+        names = (
+            each.scorer.feature_names if isinstance(each, Model) else each.settings.feature_names()
             for each in self.loaded
-            for model in ([each] if isinstance(each, Model) else each.settings.models())
-        ]
-
-    def own_tables(self) -> list[str]:
-        recipes = (each.settings for each in self.loaded if isinstance(each, Recipe))
-        read = (name for each in self.loaded if isinstance(each, Model) for name in each.scorer.feature_names)
-        given = [name for name in read if name.partition(":")[0] in ("table", "scores")]
-        return given + [name for settings in recipes for name in settings.own_tables()]
+        )
+        return list(chain.from_iterable(names))
 
 
-def fit(settings: Settings, job: TrainingJob) -> Fitted:
-    fitted: dict[str, Fitted] = {}  # by recipe, so that one that is named twice is trained once
+def fit(settings: Settings, job: TrainingJob) -> Model:
+    fitted: dict[str, Model] = {}  # so that a recipe that is named twice is trained once
     members, checkpoints = [], []
     for number, member in enumerate(settings.loaded, 1):
         if isinstance(member, Model):
-            members.append(
-                Fitted(member.scorer, {"model": Path(member.name).name}, member.task, member.voices)
-            )
+            members.append(replace(member, manifest={"model": Path(member.name).name}))
             continue
         if (key := f"{member.common.scorer} {member.settings!r}") not in fitted:
             _log.info("Member %d of %d: %s", number, len(settings.loaded), member.name)
             checkpoints.append(job.checkpoint and job.checkpoint.with_name(f"{job.checkpoint.name}-{number}"))
             fitted[key] = member.fit(replace(job, checkpoint=checkpoints[-1]))
-        facts = {"system": member.name, "recipe": member.to_dict(), **fitted[key].facts}
-        members.append(replace(fitted[key], facts=facts))
+        facts = {"system": member.name, "recipe": member.to_dict(), **fitted[key].manifest}
+        members.append(replace(fitted[key], manifest=facts))
     for checkpoint in filter(None, checkpoints):
         checkpoint.unlink(missing_ok=True)
     return fused(settings, members)
 
 
-def fused(settings: Settings, members: list[Fitted]) -> Fitted:
+def fused(settings: Settings, members: list[Model]) -> Model:
     scorer = FusionScorer([member.scorer for member in members], settings.rule, settings.weights or None)
     # The fusion takes its speech gate, thresholds and voices from the first member that has a gate.
     leading = next((member for member in members if member.task.speech_gate), members[0])
     decision = leading.task.decision if all(member.task.decision for member in members) else None
-    facts = {"fused": [member.facts for member in members]}
-    return Fitted(scorer, facts, replace(leading.task, decision=decision), leading.voices)
+    facts = {"fused": [member.manifest for member in members]}
+    return Model(scorer, facts, task=replace(leading.task, decision=decision), voices=leading.voices)
 
 
 def _loaded(member: Member, passed_on: Mapping[str, Any]) -> Recipe | Model:
@@ -106,15 +100,13 @@ def _loaded(member: Member, passed_on: Mapping[str, Any]) -> Recipe | Model:
         if own:
             kind = "a table of scores" if names_table(name) else "a trained model"
             raise UsageError(f"{name} is {kind}, so its {', '.join(own)} cannot be changed")
-        return _scores_model(name) if names_table(name) else load_model(name)
+        if not names_table(name):
+            return load_model(name)
+        # This model looks each score up in the table, and passes it on unchanged.
+        return Model(LinearScorer([Plain(scores_name(name))], Classifier.identity()), {"data": []}, name=name)
     recipe = load_recipe(name, own)
     wanted = {key: value for key, value in passed_on.items() if key in _keys(recipe)}
     return load_recipe(name, own | wanted) if wanted else recipe
-
-
-def _scores_model(file: str) -> Model:
-    """Wrap a table of scores as a model that looks each score up, and passes it on unchanged."""
-    return Model(LinearScorer([Plain(scores_name(file))], Classifier.identity()), {"data": []}, name=file)
 
 
 def _keys(member: Recipe | Model) -> set[str]:

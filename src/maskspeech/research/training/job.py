@@ -1,19 +1,16 @@
 """What every scorer's trainer is given, and what it gives back.
 
-A trainer is a module with a `Settings` class and a function `fit(settings, job) -> Fitted`.
+A trainer is a module with a `Settings` class and a function `fit(settings, job) -> Model`. That model's
+manifest holds only what the trainer chose, and how. `train.fit_model` adds the rest.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from maskspeech.model.file import Model
-from maskspeech.model.scorer import Scorer
-from maskspeech.model.task import Task
-from maskspeech.model.voices import Voices
 from maskspeech.research.corpus.items import Item
 
 ONE_OR_SEVERAL = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
@@ -32,10 +29,6 @@ class ScorerSettings(BaseModel):
         """List the trained models that go into the result."""
         return []
 
-    def own_tables(self) -> list[str]:
-        """List the feature sets that the result reads from the user's tables."""
-        return []
-
 
 @dataclass(frozen=True)
 class TrainingJob:
@@ -43,21 +36,8 @@ class TrainingJob:
 
     fit: tuple[Item, ...]
     select: tuple[Item, ...]  # other speakers, to choose and calibrate on
+    of_masks: bool = True  # False where the labels stand for two other classes
     seed: int = 0
     device: str = "auto"
-    jobs: int = 1
     init: Model | None = None
     checkpoint: Path | None = None  # where long training may keep its state, to resume after a kill
-    of_masks: bool = True  # False where the labels stand for two other classes
-
-
-@dataclass(frozen=True)
-class Fitted:
-    scorer: Scorer
-    facts: Mapping[str, Any] = field(default_factory=dict)  # for the manifest: what was chosen, and how
-    task: Task = field(default_factory=Task)
-    voices: Voices | None = None
-
-    @property
-    def model(self) -> Model:
-        return Model(self.scorer, task=self.task, voices=self.voices)

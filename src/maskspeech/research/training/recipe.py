@@ -12,8 +12,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from maskspeech.features.supplied.reading import SUFFIXES as TABLE_SUFFIXES
-from maskspeech.model.file import names_model
-from maskspeech.research.training.job import Fitted, ScorerSettings, TrainingJob
+from maskspeech.model.file import Model, names_model
+from maskspeech.research.training.job import ScorerSettings, TrainingJob
 from maskspeech.support.errors import UsageError, require_extra
 from maskspeech.support.tables.text import decoded
 
@@ -25,19 +25,15 @@ LARGEST_RECIPE_BYTES = 256 << 10
 class _Trainer:
     module: str
     needs: tuple[str, ...]  # modules of the `train` extra
-    adapts: bool = False  # can start from a model
-    simulates: bool = False  # can learn from speech without labels
 
 
 # A recipe's `scorer` chooses its trainer. The packaged recipe of the same name holds the defaults.
 _TRAINERS = {
-    "lla": _Trainer("maskspeech.research.training.lla.trainer", ("torch", "onnx"), adapts=True),
+    "lla": _Trainer("maskspeech.research.training.lla.trainer", ("torch", "onnx")),
     "linear": _Trainer("maskspeech.research.training.linear.trainer", ("sklearn",)),
     "fusion": _Trainer("maskspeech.research.training.fusion", ()),
-    "experts": _Trainer("maskspeech.research.training.experts.trainer", ("sklearn",)),
-    "compact": _Trainer(
-        "maskspeech.research.training.compact.trainer", ("torch", "onnx"), adapts=True, simulates=True
-    ),
+    "experts": _Trainer("maskspeech.research.training.experts", ("sklearn",)),
+    "compact": _Trainer("maskspeech.research.training.compact.trainer", ("torch", "onnx")),
 }
 
 
@@ -56,17 +52,12 @@ class Recipe:
     common: Common
     settings: ScorerSettings
 
-    @property
-    def trainer(self) -> _Trainer:
-        return _TRAINERS[self.common.scorer]
-
-    def fit(self, job: TrainingJob) -> Fitted:
-        return import_module(self.trainer.module).fit(self.settings, job)
+    def fit(self, job: TrainingJob) -> Model:
+        return import_module(_TRAINERS[self.common.scorer].module).fit(self.settings, job)
 
     def to_dict(self) -> dict[str, Any]:
-        return self.common.model_dump(mode="json", exclude_defaults=True) | self.settings.model_dump(
-            mode="json"
-        )
+        common = self.common.model_dump(mode="json", exclude_defaults=True)
+        return common | self.settings.model_dump(mode="json")
 
 
 def system_names() -> list[str]:
@@ -94,19 +85,18 @@ def load_recipe(system: str, overrides: Mapping[str, Any] | None = None) -> Reci
     require_extra("train", *_TRAINERS[scorer].needs)
     defaults = _read(PACKAGED / f"{scorer}.toml") if scorer in system_names() else {}
     values = {key: value for key, value in defaults.items() if key != "description"} | values
-    classes = (Common, import_module(_TRAINERS[scorer].module).Settings)
-    known = [key for settings in classes for key in settings.model_fields]
-    others = [key for key in values if key not in known]
-    passed_on = others if classes[1].model_config["extra"] == "allow" else []  # a fusion's, to its members
-    problems = [f"there is no key {key!r}{nearest(key, [*known, 'base'])}" for key in others if not passed_on]
+    kind = import_module(_TRAINERS[scorer].module).Settings
+    known = [*Common.model_fields, *kind.model_fields]
+    # A fusion passes further keys on to its members.
+    unknown = [key for key in values if key not in known and kind.model_config["extra"] != "allow"]
+    problems = [f"there is no key {key!r}{nearest(key, [*known, 'base'])}" for key in unknown]
+    common = {key: values.pop(key) for key in Common.model_fields if key in values}
     checked = []
-    for settings, further in zip(classes, ([], passed_on), strict=True):
+    for part, own in ((Common, common), (kind, {key: values[key] for key in values if key not in unknown})):
         try:
-            checked.append(
-                settings(**{key: values[key] for key in (*settings.model_fields, *further) if key in values})
-            )
+            checked.append(part(**own))
         except ValidationError as error:
-            problems += [_explained(problem, values) for problem in error.errors()]
+            problems += [_explained(problem, own) for problem in error.errors()]
     if problems:
         raise UsageError("\n".join(f"{system}: {problem}" for problem in dict.fromkeys(problems)))
     return Recipe(Path(system).name.removesuffix(".toml"), *checked)
@@ -136,40 +126,39 @@ def _resolved(system: str, folder: Path, chain: Sequence[Path]) -> dict[str, Any
     path = PACKAGED / f"{system.lower()}.toml" if packaged else folder / system.replace("\\", "/")
     if not path.is_file():
         origin = f"{chain[-1]}: " if chain else ""
-        raise UsageError(
-            f"{origin}there is no system or recipe file {system!r}{nearest(system, system_names())}"
-        )
+        hint = nearest(system, system_names())
+        raise UsageError(f"{origin}there is no system or recipe file {system!r}{hint}")
     if path.resolve() in (earlier.resolve() for earlier in chain):
         raise UsageError(f"{path} is its own base or member")
-    values = _with_tables_placed(_read(path), path.parent)
-    if isinstance(values.get("members"), list):
-        values["members"] = [_placed(member, [*chain, path]) for member in values["members"]]
+    values = _placed(_read(path), [*chain, path])
     base = values.pop("base", None)
     return values if base is None else _resolved(str(base), path.parent, [*chain, path]) | values
 
 
-def _placed(member: Any, chain: Sequence[Path]) -> Any:
-    """Make the path of a fusion's member relative to the folder of the recipe that names it."""
-    if isinstance(member, dict):
-        own = _with_tables_placed(_with_plain_keys(member, str(chain[-1])), chain[-1].parent)
-        return own | {key: _placed(own[key], chain) for key in own.keys() & {"base"}}
-    if not isinstance(member, str) or member.lower() in (*system_names(), "bundled"):
-        return member
-    path = chain[-1].parent / Path(member.replace("\\", "/")).expanduser()
-    if names_recipe(str(path)):
-        _resolved(member, chain[-1].parent, chain)  # fails if it is missing, or leads back here
-    return str(path)
+def _placed(values: dict[str, Any], chain: Sequence[Path]) -> dict[str, Any]:
+    """Make the paths of tables and of a fusion's members start at the last recipe's folder."""
 
-
-def _with_tables_placed(values: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Make the paths under `table` relative to the recipe's folder."""
-
-    def placed(name: Any) -> Any:
+    def path(name: Any) -> Any:
         if isinstance(name, list):
-            return list(map(placed, name))
+            return list(map(path, name))
         return str(folder / Path(name.replace("\\", "/")).expanduser()) if isinstance(name, str) else name
 
-    return values | {key: placed(values[key]) for key in values.keys() & {"table"}}
+    def member(given: Any) -> Any:
+        if isinstance(given, dict):
+            own = _placed(_with_plain_keys(given, str(chain[-1])), chain)
+            return own | {key: member(own[key]) for key in own.keys() & {"base"}}
+        if not isinstance(given, str) or given.lower() in (*system_names(), "bundled"):
+            return given
+        if names_recipe(path(given)):
+            _resolved(given, folder, chain)  # This fails if it is missing, or leads back here.
+        return path(given)
+
+    folder = chain[-1].parent
+    if "table" in values:
+        values["table"] = path(values["table"])
+    if isinstance(values.get("members"), list):
+        values["members"] = list(map(member, values["members"]))
+    return values
 
 
 def _read(path: Path) -> dict[str, Any]:

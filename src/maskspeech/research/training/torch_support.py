@@ -1,4 +1,4 @@
-"""Devices, seeds and ONNX export, for every trainer that uses PyTorch."""
+"""Devices, seeds, progress and ONNX export, for every trainer that uses PyTorch."""
 
 import copy
 import io
@@ -10,6 +10,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from maskspeech.model.graph import Graph
 from maskspeech.support.errors import UsageError
 
 _FIRST_GPU_WITH_BF16 = 8  # compute capability
@@ -46,12 +47,20 @@ def reproducible(seed: int, threads: int) -> Iterator[None]:
         torch.set_num_threads(threads_before)
 
 
-def to_onnx(module: nn.Module, example: Tensor) -> bytes:
+def epoch_line(epoch: int, epochs: int, validation_uar: str, seconds_per_epoch: float) -> str:
+    """
+    >>> epoch_line(2, 30, "61.0 %", 5.0)
+    'epoch 2/30: validation UAR 61.0 %; 2:20 left'
+    """
+    minutes, seconds = divmod(round((epochs - epoch) * seconds_per_epoch), 60)
+    return f"epoch {epoch}/{epochs}: validation UAR {validation_uar}; {minutes}:{seconds:02} left"
+
+
+def to_graph(module: nn.Module, example: Tensor) -> Graph:
     """Export a graph with one input and one output, whose first axes are free. Weights keep their names."""
     file = io.BytesIO()
-    with warnings.catch_warnings():
-        # The tracing exporter is deprecated, but its successor writes local paths into the graph.
-        warnings.simplefilter("ignore")
+    # The tracing exporter is deprecated, but its successor writes local paths into the graph.
+    with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             copy.deepcopy(module).cpu().eval(),
             (example,),
@@ -62,7 +71,7 @@ def to_onnx(module: nn.Module, example: Tensor) -> bytes:
             opset_version=17,
             dynamo=False,
         )
-    return file.getvalue()
+    return Graph(file.getvalue())
 
 
 def onnx_weights(graph: bytes) -> dict[str, Tensor]:

@@ -5,21 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from maskspeech.model.file import Model, bundled_task
+from maskspeech.model.file import Model
 from maskspeech.model.task import Task
 from maskspeech.research.corpus.cache import SILENCE, chunk_table, fingerprints
-from maskspeech.research.corpus.items import LABELS, Classes, Corpus, Item
+from maskspeech.research.corpus.items import LABELS, Corpus, Item
 from maskspeech.research.corpus.splits import HELD_OUT_SHARE, Roles, folds, hold_out, training_roles
 from maskspeech.research.evaluation.predict import Predictions, predict
 from maskspeech.research.evaluation.scores import Scores, score
-from maskspeech.research.training.job import Fitted, TrainingJob
+from maskspeech.research.training.job import TrainingJob
 from maskspeech.research.training.recipe import Recipe
 from maskspeech.support.errors import CorpusError, UsageError
-from maskspeech.support.parallel.child import core_count
 
 # Few speakers need be held out of unlabelled speech, since simulated masks make many examples of each.
 _SPEECH_SELECT_SHARE, _MOST_SELECT_SPEAKERS = 0.12, 120
@@ -54,26 +52,18 @@ def train(recipe: Recipe, corpus: Corpus, options: TrainingOptions, fold_count: 
         )
         speakers = len({item.speaker or item.path for item in corpus.items})
         share = min(_SPEECH_SELECT_SHARE, _MOST_SELECT_SPEAKERS / speakers)
-        fit, select = hold_out(corpus.items, share, options.seed)
-        roles = Roles(fit, select, (), all(item.speaker for item in corpus.items))
-        return Trained(fit_model(recipe, corpus, roles, options), None)
-    if fold_count is None:
+        roles = _without_test(corpus.items, share, options.seed)
+    elif fold_count is None:
         roles = training_roles(corpus, options.seed)
-        _check_tables(recipe, roles.test)
-        model = fit_model(recipe, corpus, roles, options)
-        predictions = predict(model, roles.test) if roles.test else None
     else:
-        splits = folds(corpus, fold_count, options.seed)
-        predictions = _cross_validated(recipe, corpus.classes, splits, options)
-        tested = {item for split in splits for item in split.test}
-        fit, select = hold_out(
-            [item for item in corpus.items if item in tested], HELD_OUT_SHARE, options.seed
-        )
-        roles = Roles(fit, select, (), splits[0].by_speaker)
-        model = fit_model(recipe, corpus, roles, options)
-    if predictions is None:
-        return Trained(model, None)
-    warnings = _overlap_warnings(_parents(recipe, options), roles.test or roles.fit + roles.select)
+        predictions, tested = _cross_validated(recipe, corpus, fold_count, options)
+        roles = _without_test(tested, HELD_OUT_SHARE, options.seed)
+    model = fit_model(recipe, corpus, roles, options)
+    if fold_count is None:
+        if not roles.test:
+            return Trained(model, None)
+        predictions, tested = predict(model, roles.test), roles.test
+    warnings = _overlap_warnings(_parents(recipe, options), tested)
     scores = score(
         predictions, options.seed, classes=corpus.classes, simulated=corpus.simulated, warnings=warnings
     )
@@ -82,43 +72,62 @@ def train(recipe: Recipe, corpus: Corpus, options: TrainingOptions, fold_count: 
     return Trained(replace(model, manifest={**model.manifest, "scores": {name: stored}}), scores)
 
 
+def _without_test(items: Sequence[Item], tuning_share: float, seed: int) -> Roles:
+    return Roles(*hold_out(items, tuning_share, seed), (), all(item.speaker for item in items))
+
+
+def _cross_validated(
+    recipe: Recipe, corpus: Corpus, fold_count: int, options: TrainingOptions
+) -> tuple[Predictions, Sequence[Item]]:
+    """Return the predictions of all folds, and the items that were tested, in the corpus's order."""
+    parts, tested = [], set[Item]()
+    for number, roles in enumerate(folds(corpus, fold_count, options.seed), 1):
+        _log.info("Fold %d of %d", number, fold_count)
+        parts.append(predict(fit_model(recipe, corpus, roles, replace(options, checkpoint=None)), roles.test))
+        tested.update(roles.test)
+    return Predictions.concatenate(parts), [item for item in corpus.items if item in tested]
+
+
 def fit_model(recipe: Recipe, corpus: Corpus, roles: Roles, options: TrainingOptions) -> Model:
-    """Train on one split, and add a manifest that says how. `roles.test` is only counted."""
+    """Train on one split, and add a manifest that says how. `roles.test` is only checked and counted."""
+    tables = [name for name in recipe.settings.feature_names() if name.startswith(("table:", "scores:"))]
+    if tables and roles.test:  # A row that the user's table lacks must not come to light only after training.
+        chunk_table(roles.test, tables)
     counts = {role: _counts(getattr(roles, role)) for role in _ROLES}
-    _log.info(
-        "; ".join(f"{_described(count)} {_ROLES[role]}" for role, count in counts.items() if count["items"])
-    )
+    _log.info("; ".join(_described(count, _ROLES[role]) for role, count in counts.items() if count["items"]))
     if not roles.by_speaker:
         _log.warning("speaker ids are missing, so the same person may be in both training and test")
-    fitted = _fitted(recipe, corpus.classes, roles, options)
-    learnt = roles.fit + roles.select
+    of_masks = corpus.classes == LABELS
+    fitted = recipe.fit(TrainingJob(roles.fit, roles.select, of_masks, **vars(options)))
+    task = fitted.task
+    if not of_masks:  # The bandwidth check, the decision and two of the bases hold for masks alone.
+        thresholds = {basis: task.thresholds[basis] for basis in Task().thresholds}
+        task = Task(corpus.classes, thresholds, task.speech_gate, bandwidth_check=False)
+    learnt, licences = roles.fit + roles.select, recipe.common.licences
     init, parents = options.init, _parents(recipe, options)
-    sources = [
-        {"name": name, "licence": recipe.common.licences.get(name, licence)}
-        for name, licence in corpus.sources
-    ]
+    sources = [{"name": name, "licence": licences.get(name, licence)} for name, licence in corpus.sources]
+    inherited = [each for parent in parents for each in parent.manifest["data"] if each not in sources]
     manifest = {
         "system": recipe.name,
         "recipe": recipe.to_dict(),
         "seed": options.seed,
-        "data": sources
-        + [each for parent in parents for each in parent.manifest["data"] if each not in sources],
+        "data": sources + inherited,
         "simulated": corpus.simulated or corpus.layout == "speech",
         "split": {"by": "speaker" if roles.by_speaker else "item", **counts},
-        "training": {**fitted.facts, **({"started_from": Path(init.name).name} if init else {})},
+        "training": {**fitted.manifest, **({"started_from": Path(init.name).name} if init else {})},
         "scores": {},
         "versions": {name: version(name) for name in ("maskspeech", "numpy", "onnxruntime")},
     }
     heard = np.unique(np.concatenate([fingerprints(learnt), *(parent.heard for parent in parents)]))
     speakers = {item.speaker for item in learnt if item.speaker}.union(*(each.speakers for each in parents))
-    return replace(fitted.model, manifest=manifest, heard=heard, speakers=tuple(sorted(speakers)))
+    return Model(fitted.scorer, manifest, heard, tuple(sorted(speakers)), task=task, voices=fitted.voices)
 
 
 def _checked(recipe: Recipe, corpus: Corpus, options: TrainingOptions, fold_count: int | None) -> Corpus:
     """Check all that could otherwise fail after training, and drop the recipe's excluded speakers."""
-    if options.init and not recipe.trainer.adapts:
+    if options.init and recipe.common.scorer not in ("compact", "lla"):
         raise UsageError(f"{recipe.name} cannot start from another model; --init works with compact and lla")
-    if corpus.layout == "speech" and (fold_count or not recipe.trainer.simulates):
+    if corpus.layout == "speech" and (fold_count or recipe.common.scorer != "compact"):
         needs = "cross-validation" if fold_count else recipe.name
         raise CorpusError(
             f"{corpus.name} has no labels, and {needs} needs them. Sort the recordings into clear/ and "
@@ -144,43 +153,6 @@ def _checked(recipe: Recipe, corpus: Corpus, options: TrainingOptions, fold_coun
     return replace(corpus, items=items)
 
 
-def _check_tables(recipe: Recipe, tested: Sequence[Item]) -> None:
-    """A row that the user's table lacks must not come to light only after training."""
-    if tested and (tables := recipe.settings.own_tables()):
-        chunk_table(tested, tables)
-
-
-def _fitted(recipe: Recipe, classes: Classes, roles: Roles, options: TrainingOptions) -> Fitted:
-    job = TrainingJob(roles.fit, roles.select, options.seed, options.device, core_count())
-    fitted = recipe.fit(
-        replace(job, init=options.init, checkpoint=options.checkpoint, of_masks=classes == LABELS)
-    )
-    return fitted if classes == LABELS else replace(fitted, task=_task_for(classes, fitted.task))
-
-
-def _task_for(classes: Classes, trained: Task) -> Task:
-    """Drop what holds for masks alone: the bandwidth check, two of the bases, and `compact`'s thresholds."""
-    thresholds = dict(Task().thresholds)
-    if trained.speech_gate:
-        for basis in thresholds:
-            if trained.thresholds[basis] != bundled_task().thresholds[basis]:  # The user has set them.
-                thresholds[basis] = trained.thresholds[basis]
-    return Task(classes, thresholds, trained.speech_gate, bandwidth_check=False)
-
-
-def _cross_validated(
-    recipe: Recipe, classes: Classes, splits: Sequence[Roles], options: TrainingOptions
-) -> Predictions:
-    _check_tables(recipe, [item for roles in splits for item in roles.test])
-    parts = []
-    for number, roles in enumerate(splits, 1):
-        _log.info("Fold %d of %d", number, len(splits))
-        parts.append(
-            predict(_fitted(recipe, classes, roles, replace(options, checkpoint=None)).model, roles.test)
-        )
-    return Predictions.concatenate(parts)
-
-
 def _parents(recipe: Recipe, options: TrainingOptions) -> list[Model]:
     """List the trained models that the new one is made from."""
     return [*([options.init] if options.init else []), *recipe.settings.models()]
@@ -201,9 +173,10 @@ def _overlap_warnings(parents: Sequence[Model], tested: Sequence[Item]) -> list[
     return warnings
 
 
-def _counts(items: Sequence[Item]) -> dict[str, Any]:
+def _counts(items: Sequence[Item]) -> dict[str, int]:
     return {"items": len(items), "speakers": len({item.speaker for item in items if item.speaker})}
 
 
-def _described(count: dict[str, Any]) -> str:
-    return f"{count['items']} items" + (f" of {count['speakers']} speakers" if count["speakers"] else "")
+def _described(count: dict[str, int], role: str) -> str:
+    speakers = f" of {count['speakers']} speakers" if count["speakers"] else ""
+    return f"{count['items']} items{speakers} {role}"

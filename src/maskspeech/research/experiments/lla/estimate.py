@@ -8,12 +8,9 @@ import torch
 from maskspeech.features.sets import feature_set
 from maskspeech.research.corpus.cache import chunk_table
 from maskspeech.research.experiments.split import Trial
-from maskspeech.research.training.lla.hardware import pick_hardware
 from maskspeech.research.training.lla.loop import Learner
-from maskspeech.research.training.lla.network import LlaNetwork
-from maskspeech.research.training.lla.settings import Settings
-from maskspeech.research.training.torch_support import reproducible
-from maskspeech.support.parallel.child import core_count
+from maskspeech.research.training.lla.network import Settings
+from maskspeech.research.training.torch_support import pick_device, reproducible
 
 _TIMED_UPDATES = 5
 _FORWARD_SHARE = 1 / 3  # of an update's work
@@ -32,9 +29,8 @@ def estimated_seconds(trials: Sequence[Trial], device: str) -> float:
 
 
 def _seconds_per_frame(settings: Settings, device: str) -> float:
-    hardware = pick_hardware(settings, device, core_count())
-    with reproducible(0, hardware.threads):
-        learner = Learner(LlaNetwork(settings), settings, hardware)
-        frames = torch.randn(settings.batch, len(learner.network.mean), device=hardware.device)
+    with reproducible(0, settings.threads()):
+        learner = Learner(settings, pick_device(device))
+        frames = torch.randn(settings.batch, len(learner.network.mean), device=learner.device)
         timer = timeit.Timer(lambda: float(learner.update(frames, frames[:, 0] > 0)))
         return min(timer.repeat(_TIMED_UPDATES, 1)) / settings.batch

@@ -19,14 +19,14 @@ _HALF_TRUSTED_WEIGHT = 0.15
 
 
 class StepLayer(nn.Linear):
-    """Applied to each step. On a plain matrix, so that the weights keep their names in ONNX."""
+    """It takes the steps as rows of a plain matrix, so that the weights keep their names in ONNX."""
 
     def forward(self, steps: Tensor) -> Tensor:
         return super().forward(steps.reshape(-1, self.in_features)).reshape(-1, _STEPS, self.out_features)
 
 
 def in_threes(frames: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The frames before, at and after each step."""
+    """Return the frames before, at and after each step."""
     return frames[:, :-2:2], frames[:, 1:-1:2], frames[:, 2::2]
 
 
@@ -74,48 +74,38 @@ def _evidence_size(values_per_class: int) -> int:
     return 1 + SOUND_CLASSES * (1 + values_per_class)
 
 
-def _summary(sums: Tensor, values_per_class: int) -> Tensor:
-    """Sums → mean values, each sound's share of the speech, and how short the speech is."""
-    seconds, weights = sums[:, :1], _weights(sums)
-    means = sums[:, 1 + SOUND_CLASSES :] / weights.repeat_interleave(values_per_class, dim=1)
-    # Beyond the lengths that training shows, more speech must not move the input any further.
-    shortness = (2 / (1 + seconds)).clamp(min=0.3)
-    return torch.cat([means, weights / (seconds + _EMPTY_WEIGHT), shortness], dim=1)
+class Head(nn.Module):
+    """Sums (n, evidence) → scores (n,). By itself it judges blind."""
 
-
-def _perceptron(inputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, _HEAD_WIDTH), nn.ReLU(), nn.Linear(_HEAD_WIDTH, 1))
-
-
-class BlindHead(nn.Module):
-    """Sums (n, evidence) → scores (n,)."""
-
-    def __init__(self, values_per_class: int) -> None:
+    def __init__(self, values_per_class: int, inputs: int) -> None:
         super().__init__()
-        self._values_per_class = values_per_class
-        self.layers = _perceptron(_evidence_size(values_per_class))
+        self.values_per_class = values_per_class
+        self.layers = nn.Sequential(nn.Linear(inputs, _HEAD_WIDTH), nn.ReLU(), nn.Linear(_HEAD_WIDTH, 1))
 
     def forward(self, sums: Tensor) -> Tensor:
-        return self.layers(_summary(sums, self._values_per_class))[:, 0]
+        return self.layers(self.summary(sums))[:, 0]
+
+    def summary(self, sums: Tensor) -> Tensor:
+        """Compute the mean values, each sound's share of the speech, and how short the speech is."""
+        seconds, weights = sums[:, :1], _weights(sums)
+        means = sums[:, 1 + SOUND_CLASSES :] / weights.repeat_interleave(self.values_per_class, dim=1)
+        # Beyond the lengths that training shows, more speech must not move the input any further.
+        shortness = (2 / (1 + seconds)).clamp(min=0.3)
+        return torch.cat([means, weights / (seconds + _EMPTY_WEIGHT), shortness], dim=1)
 
 
-class ReferencedHead(nn.Module):
+class ReferencedHead(Head):
     """Sums beside the reference's (n, 2 × evidence) → scores (n,)."""
 
-    def __init__(self, values_per_class: int) -> None:
-        super().__init__()
-        self._values_per_class = values_per_class
-        self.layers = _perceptron(2 * _evidence_size(values_per_class) + SOUND_CLASSES)
-
     def forward(self, both: Tensor) -> Tensor:
-        each = self._values_per_class
+        each = self.values_per_class
         size, values = _evidence_size(each), SOUND_CLASSES * each
         sums, reference_sums = both[:, :size], both[:, size:]
         # A sound can be compared only as far as both sides hold it.
         shared = 1 / (1 / _weights(sums) + 1 / _weights(reference_sums))
         trust = shared / (shared + _HALF_TRUSTED_WEIGHT)
-        reference = _summary(reference_sums, each)
-        change = _summary(sums, each) - reference
+        reference = self.summary(reference_sums)
+        change = self.summary(sums) - reference
         trusted = 3 * trust.repeat_interleave(each, dim=1) * change[:, :values]
         change = torch.cat([trusted, 2 * change[:, values:]], dim=1)
         changed = self.layers(torch.cat([reference, change, trust], dim=1))
@@ -129,7 +119,8 @@ class CompactNetwork(nn.Module):
         super().__init__()
         self.evidence_size = _evidence_size(values_per_class)
         self.encoder = EvidenceEncoder(width, values_per_class)
-        self.blind, self.referenced = BlindHead(values_per_class), ReferencedHead(values_per_class)
+        self.blind = Head(values_per_class, self.evidence_size)
+        self.referenced = ReferencedHead(values_per_class, 2 * self.evidence_size + SOUND_CLASSES)
 
     def hidden_matrices(self) -> list[Tensor]:
         layers = (self.encoder.near, *self.encoder.far, self.blind.layers[0], self.referenced.layers[0])

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from maskspeech.audio import CHUNK_SAMPLES, Samples
 from maskspeech.features.bands import BANDS, CENTRES_HZ, band_power, power_spectra, relative_db
 from maskspeech.research.corpus.items import Item
-from maskspeech.research.training.compact import changes
-from maskspeech.research.training.compact.examples import SHORTEST_REFERENCE, Batch, BatchBuilder, random_part
-from maskspeech.research.training.compact.voices import TrainingVoice, read_voices
+from maskspeech.research.training.compact import voices
+from maskspeech.research.training.compact.examples import SHORTEST_REFERENCE, Batch, random_part
+from maskspeech.research.training.compact.voices import TrainingVoice
+from maskspeech.research.training.speakers import read_voices
 from maskspeech.simulation import channels
 from maskspeech.simulation.masks import random_mask
 
@@ -19,8 +21,6 @@ _FULL_DRAW = 10  # chunks; a shorter voice cannot fill both a span and its refer
 _SNR_DB = (8, 60)
 _MOVED_SHARE, _SOFTER_SHARE = 0.6, 0.08  # of the draws that can
 _OTHER_NOISE_SHARE = 0.3  # of the references
-_FLOOR_SPREAD_DB = 5
-_CONSONANT_SPREAD_DB = 2
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class SimulatedExamples:
 
     referenced_share = 1.0
 
-    def __init__(self, items: Sequence[Item], variety: Variety, seed: int, jobs: int) -> None:
-        self._voices = read_voices(items, variety.copies, seed, jobs)
-        self._colours = changes.Colours(self._voices)
+    def __init__(self, items: Sequence[Item], variety: Variety, seed: int) -> None:
+        self._voices = read_voices(partial(voices.voices_of, variety.copies), items, seed)
+        self._colours = voices.Colours(self._voices)
         # A long recording holds more to learn from than a short one, but still only one voice.
         lengths = np.array([len(voice.voice) for voice in self._voices])
         weights = np.minimum(lengths, _FULL_DRAW) * np.sqrt(lengths)
@@ -50,9 +50,9 @@ class SimulatedExamples:
         self._white = band_power(power_spectra(white))
         self._white /= self._white.mean()
 
-    def draw(self, rng: np.random.Generator, voices: int, longest: int) -> Batch:
-        batch = BatchBuilder()
-        for index in rng.choice(len(self._voices), voices, p=self._chances):
+    def draw(self, rng: np.random.Generator, count: int, longest: int) -> Batch:
+        batch = Batch()
+        for index in rng.choice(len(self._voices), count, p=self._chances):
             one, other = (
                 [batch.add_chunks(features) for features in versions]
                 for versions in self._stretches(index, longest, rng)
@@ -67,21 +67,21 @@ class SimulatedExamples:
                     (random_part(rng, length), random_part(rng, len(reference), SHORTEST_REFERENCE)),
                 ):
                     for masked, rows in enumerate(versions):
-                        batch.add_example(rows[part], reference[reference_part], bool(masked))
-        return batch.build()
+                        batch.examples.append((rows[part], reference[reference_part], bool(masked)))
+        return batch
 
     def _stretches(self, index: int, longest: int, rng: np.random.Generator) -> list[list[Samples]]:
-        """The features of two stretches, each clear and then masked."""
+        """Compute the features of two stretches, each clear and then masked."""
         available = len(self._voices[index].voice)
         total = min(available, longest + _USUAL_REFERENCE)
         first = int(rng.integers(min(SHORTEST_REFERENCE, total - 2), total - 1))
         gap = rng.integers(available - total + 1) * (np.arange(total) >= first)
         rows = (rng.integers(available) + np.arange(total) + gap) % available
-        source, microphone_db = self._speaker(index, self._chunks(index, rows, first, rng), rng)
+        source, colour_db = self._chunks(index, rows, first, rng), np.zeros(BANDS)
+        if self._variety.new_voices:
+            source, colour_db = voices.another_voice(source, rng), self._colours.trade(index, rng)
         spread = rng.uniform(0.2, 1) * self._variety.microphones
-        microphone = changes.power_gain(
-            microphone_db + channels.random_microphone(rng, spread).at(CENTRES_HZ)
-        )
+        microphone = voices.power_gain(colour_db + channels.random_microphone(rng, spread).at(CENTRES_HZ))
         noise = self._noise(source, rng)
         # Much of a quiet recording's floor is breath and echo, which pass through the mask. Spare the floor
         # every time, and the network learns the seam between the two, which no real mask leaves.
@@ -90,12 +90,12 @@ class SimulatedExamples:
         for chunks in (slice(first), slice(first, None)):
             voice, floor = source.voice[chunks], source.floor[chunks]
             if chunks.start:
-                voice = changes.by_sound(voice, *changes.another_moment(rng, self._variety.drift))
+                voice = voices.another_moment(voice, rng, self._variety.drift)
                 if self._variety.drift and rng.random() < _SOFTER_SHARE:
-                    voice = changes.by_sound(voice, *changes.softer(rng))
+                    voice = voices.softer(voice, rng)
                 noise = self._noise(source, rng) if rng.random() < _OTHER_NOISE_SHARE else noise
             if self._variety.new_voices:  # or a floor that differs from the reference's would mean a mask
-                floor = floor * changes.power_gain(rng.normal() + 2 * changes.wiggle(rng))
+                floor = floor * voices.power_gain(rng.normal() + 2 * voices.wiggle(rng))
             added = self._white[rng.integers(len(self._white), size=len(voice))] * noise
             mask = random_mask(rng, self._variety.depth_db).power_gain(CENTRES_HZ)
             stretches.append(
@@ -116,21 +116,6 @@ class SimulatedExamples:
             if rng.random() < 0.5:  # otherwise the floor is the room's own noise, and stays as it was
                 floor[first:] = own.moved.floor[later]
         return TrainingVoice(voice, floor, speech)
-
-    def _speaker(
-        self, index: int, own: TrainingVoice, rng: np.random.Generator
-    ) -> tuple[TrainingVoice, np.ndarray]:
-        """The chunks as another voice's, and a curve in dB for voice and room alike."""
-        if not self._variety.new_voices:
-            return own, np.zeros(BANDS)
-        voice, floor, speech = own.voice, own.floor, own.speech
-        tract = changes.another_tract(rng)
-        consonants_db = rng.uniform(0, _CONSONANT_SPREAD_DB) * changes.wiggle(rng)
-        voice = changes.by_sound(voice @ tract, np.zeros(BANDS), consonants_db)
-        floor = (
-            floor @ tract * changes.power_gain(_FLOOR_SPREAD_DB * (rng.normal() + changes.wiggle(rng) / 3))
-        )
-        return TrainingVoice(voice, floor, speech), self._colours.trade(index, rng)
 
     def _noise(self, source: TrainingVoice, rng: np.random.Generator) -> Samples:
         colour = channels.random_noise_colour(rng).power_gain(CENTRES_HZ)

@@ -12,31 +12,24 @@ import torch
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from maskspeech.features.bands import BANDS, FRAMES
-from maskspeech.model.calibration import Calibrator
-from maskspeech.model.compact import CompactScorer, Head
+from maskspeech.model.compact import CompactScorer
 from maskspeech.model.file import BUNDLED_NAME, Model, bundled_task, load_model
-from maskspeech.model.graph import Graph
 from maskspeech.model.task import Task
-from maskspeech.model.voices import Voices
 from maskspeech.research.corpus.items import LABELS, Item
 from maskspeech.research.training.calibration import fit_calibrator
-from maskspeech.research.training.compact.examples import Examples
-from maskspeech.research.training.compact.labelled import LabelledExamples
-from maskspeech.research.training.compact.loop import LONGEST_SPAN, Schedule, score_batches, train_network
+from maskspeech.research.training.compact.examples import LabelledExamples
+from maskspeech.research.training.compact.loop import score_batches, train_network
 from maskspeech.research.training.compact.network import CompactNetwork
 from maskspeech.research.training.compact.simulated import SimulatedExamples, Variety
 from maskspeech.research.training.decision.takes import WHOLE_SECONDS
-from maskspeech.research.training.decision.thresholds import ErrorRates
-from maskspeech.research.training.decision.trainer import (
-    FEWEST_SPEAKERS,
-    fit_decision,
-    has_whole_recordings,
-)
-from maskspeech.research.training.job import Fitted, ScorerSettings, TrainingJob
-from maskspeech.research.training.torch_support import onnx_weights, pick_device, reproducible, to_onnx
-from maskspeech.research.training.voice.trainer import fit_voices
+from maskspeech.research.training.decision.trainer import FEWEST_SPEAKERS, fit_decision, has_whole_recordings
+from maskspeech.research.training.job import ScorerSettings, TrainingJob
+from maskspeech.research.training.optimiser import Optimiser
+from maskspeech.research.training.torch_support import onnx_weights, pick_device, reproducible, to_graph
+from maskspeech.research.training.voice import fit_voices
 from maskspeech.support.errors import CorpusError, UsageError
 
+_LONGEST_SPAN = 5  # chunks
 _VALIDATION_VOICES = 32
 _CALIBRATION_SPANS = (1, 2, 3, 5, 5, 8, 12, 20)  # chunks; segments may be far longer than training's spans
 # The held-out speakers' own microphones are too few and too alike: calibrated on those, a model is too sure.
@@ -47,7 +40,7 @@ _LEAST_REFERENCED_SHARE = 0.5  # to adapt a referenced head; a few stretches wou
 
 _log = logging.getLogger(__name__)
 
-
+Examples = LabelledExamples | SimulatedExamples
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Thresholds = Annotated[tuple[Probability, Probability], AfterValidator(lambda both: (min(both), max(both)))]
 
@@ -70,34 +63,36 @@ class Settings(ScorerSettings):
     own_speech_thresholds: Thresholds | None = None
     same_microphone_thresholds: Thresholds | None = None
 
+    def feature_names(self) -> list[str]:
+        return list(CompactScorer.feature_names)
 
-def fit(settings: Settings, job: TrainingJob) -> Fitted:
+
+def fit(settings: Settings, job: TrainingJob) -> Model:
     if settings.epochs:
-        fitted, unheard = _fit_networks(settings, job), job.select
+        model, unheard = _fit_networks(settings, job), job.select
     elif job.init and isinstance(job.init.scorer, CompactScorer):
-        made = {"networks": {key: job.init.manifest.get(key) for key in ("recipe", "split", "training")}}
-        fitted, heard = Fitted(job.init.scorer, made, job.init.task, job.init.voices), set(job.init.speakers)
+        made = {key: job.init.manifest.get(key) for key in ("recipe", "split", "training")}
+        model, heard = replace(job.init, manifest={"networks": made}), set(job.init.speakers)
         unheard = tuple(item for item in job.fit + job.select if item.speaker not in heard)
     else:
         raise UsageError("epochs = 0 keeps the network of another `compact` model; name that one with --init")
-    task, facts = fitted.task, dict(fitted.facts)
+    task, facts = model.task, dict(model.manifest)
     if task.decision and job.of_masks:
-        task, facts["decision"] = _with_decision(fitted.model, unheard, settings, job)
+        task, facts["decision"] = _with_decision(model, unheard, settings, job)
     chosen = {
         name.removesuffix("_thresholds").replace("_", "-"): value
         for name, value in settings
         if name.endswith("_thresholds") and value
     }
-    return replace(fitted, facts=facts, task=replace(task, thresholds={**task.thresholds, **chosen}))
+    return replace(model, manifest=facts, task=replace(task, thresholds={**task.thresholds, **chosen}))
 
 
 def _with_decision(
     model: Model, items: Sequence[Item], settings: Settings, job: TrainingJob
 ) -> tuple[Task, str]:
-    """Returns the task, and where its decision comes from."""
+    """Return the task, and where its decision comes from."""
     if has_whole_recordings(items):
-        rates = ErrorRates(settings.false_alarms, settings.missed_masks)
-        return fit_decision(model, items, rates, job.seed, job.jobs), "fitted"
+        return fit_decision(model, items, settings.false_alarms, settings.missed_masks, job.seed), "fitted"
     needs = f"a clear recording of {WHOLE_SECONDS} s or more from each of {FEWEST_SPEAKERS} held-out speakers"
     if not settings.epochs:
         raise CorpusError(f"there is nothing to fit: the decision needs {needs}")
@@ -106,75 +101,85 @@ def _with_decision(
     return model.task, f"that of {source}"
 
 
-def _fit_networks(settings: Settings, job: TrainingJob) -> Fitted:
-    device, simulated = pick_device(job.device), job.fit[0].label is None
+def _fit_networks(settings: Settings, job: TrainingJob) -> Model:
+    device = pick_device(job.device)
     with reproducible(job.seed, threads=1):  # layers this small gain nothing from a second thread
-        network = _starting_from(job.init) if job.init else CompactNetwork(settings.width)
-        examples, held_out = _examples(settings, job)
-        kept = _head_to_keep(job.init, examples, held_out)
-        if kept:  # it reads the encoder's sums, so the encoder must stay too
-            network.encoder.requires_grad_(False)
-            network.referenced.requires_grad_(False)
-        rng = np.random.default_rng(job.seed)
-        rounds = min(4, 1 + len(job.select) // 10)
-        validation = [held_out.draw(rng, _VALIDATION_VOICES, LONGEST_SPAN) for _ in range(3 * rounds)]
-        learning_rate = settings.learning_rate / (_ADAPTATION_SLOWDOWN if job.init else 1)
-        schedule = Schedule(
-            settings.epochs, settings.steps, settings.batch, learning_rate, settings.weight_decay
-        )
-        best_epoch = train_network(network.to(device), examples, validation, schedule, job.seed)
-        spans = _CALIBRATION_SPANS * rounds
-        # Users bring clean recordings as well as rough ones, so calibration hears both alike.
-        sources = (
-            [held_out, SimulatedExamples(job.select, _CLEAN, job.seed, job.jobs)] if simulated else [held_out]
-        )
-        scores = score_batches(
-            network, (each.draw(rng, _VALIDATION_VOICES, n) for each in sources for n in spans)
-        )
-        validation_uar = {
-            name: round(head.uar, 4) for name, head in score_batches(network, validation).items()
-        }
+        model = _fit_scorer(settings, job, device)
+    task = bundled_task() if job.of_masks else Task(speech_gate=True)
+    if job.init:
+        task = job.init.task
+    decision = (task.decision or bundled_task().decision) if model.scorer.uses_reference else None
+    # A new voice network takes far more speakers than most corpora have, so by default none is trained.
+    if settings.voice_steps:
+        voices = fit_voices(job.fit + job.select, settings.voice_steps, job.seed, device)
+    else:
+        voices = (job.init and job.init.voices) or load_model().voices
+    return replace(model, task=replace(task, decision=decision), voices=voices)
 
+
+def _fit_scorer(settings: Settings, job: TrainingJob, device: torch.device) -> Model:
+    network = (_starting_from(job.init) if job.init else CompactNetwork(settings.width)).to(device)
+    examples, *held_out = _examples(settings, job)
+    kept = _scorer_to_keep(job.init, min(examples.referenced_share, held_out[0].referenced_share))
+    if kept:  # Its referenced head reads the encoder's sums, so the encoder must stay too.
+        network.encoder.requires_grad_(False)
+        network.referenced.requires_grad_(False)
+    rng, rounds = np.random.default_rng(job.seed), min(4, 1 + len(job.select) // 10)
+    validation = [held_out[0].draw(rng, _VALIDATION_VOICES, _LONGEST_SPAN) for _ in range(3 * rounds)]
+    updates = settings.epochs * settings.steps
+    rate = settings.learning_rate / (_ADAPTATION_SLOWDOWN if job.init else 1)
+    optimiser = Optimiser(network, network.hidden_matrices(), updates, rate, settings.weight_decay)
+    draw = partial(examples.draw, np.random.default_rng(job.seed), settings.batch, _LONGEST_SPAN)
+    best_epoch = train_network(network, optimiser, draw, validation, settings.epochs)
+    uars = {name: round(head.uar, 4) for name, head in score_batches(network, validation).items()}
+
+    spans = _CALIBRATION_SPANS * rounds
+    batches = (each.draw(rng, _VALIDATION_VOICES, n) for each in held_out for n in spans)
+    scores = score_batches(network, batches)
     if "blind" not in scores:
         raise CorpusError("the held-out speakers have too little speech to calibrate on")
     # Simulated classes are balanced by construction, so a bias would fit only the few held-out microphones.
-    calibrated = partial(fit_calibrator, keep_decisions=simulated)
+    calibrated = partial(fit_calibrator, keep_decisions=isinstance(examples, SimulatedExamples))
     blind = scores["blind"]
-    graph = Graph(to_onnx(network.blind, torch.ones(2, network.evidence_size)))
-    heads = [Head(graph, calibrated(blind.scores, blind.masked, blind.seconds))]
+    calibrators, referenced = {"blind": calibrated(blind.scores, blind.masked, blind.seconds)}, None
     if kept:
-        heads.append(kept)
-    elif examples.referenced_share and (own := scores.get("referenced")):
-        graph = Graph(to_onnx(network.referenced, torch.ones(2, 2 * network.evidence_size)))
-        heads.append(Head(graph, calibrated(own.scores, own.masked, own.seconds, own.reference_seconds)))
+        calibrators["referenced"], referenced = kept.calibrators["referenced"], kept.referenced
+    elif examples.referenced_share and "referenced" in scores:
+        calibrators["referenced"] = calibrated(*scores["referenced"])
+        referenced = to_graph(network.referenced, torch.ones(2, 2 * network.evidence_size))
     else:
         _log.info(
             "The model is blind only: %s. One that starts from another (--init) keeps its use of references.",
             _why_no_references(job, held_out=bool(examples.referenced_share)),
         )
-    encoder = Graph(to_onnx(network.encoder, torch.zeros(2, FRAMES, BANDS + 1)))
-    facts = {
-        "best_epoch": best_epoch,
-        "updates": settings.epochs * settings.steps,
-        "validation_uar": validation_uar,
-    }
-    task = job.init.task if job.init else bundled_task()
-    task = replace(task, decision=(task.decision or bundled_task().decision) if len(heads) > 1 else None)
-    return Fitted(CompactScorer(encoder, *heads), facts, task, _voices(settings, job, device))
+    encoder = to_graph(network.encoder, torch.zeros(2, FRAMES, BANDS + 1))
+    blind_head = to_graph(network.blind, torch.ones(2, network.evidence_size))
+    scorer = CompactScorer(calibrators, encoder, blind_head, referenced)
+    return Model(scorer, {"best_epoch": best_epoch, "updates": updates, "validation_uar": uars})
 
 
-def _head_to_keep(init: Model | None, examples: Examples, held_out: Examples) -> Head | None:
-    """The first model's referenced head, if the corpus has too few references to adapt and calibrate it."""
-    enough = min(examples.referenced_share, held_out.referenced_share) >= _LEAST_REFERENCED_SHARE
-    if init is None or not init.scorer.uses_reference or enough:
+def _examples(settings: Settings, job: TrainingJob) -> list[Examples]:
+    """The first are to train on, and the second to validate on. All but the first serve to calibrate."""
+    if job.fit[0].label:
+        return [LabelledExamples(job.fit), LabelledExamples(job.select)]
+    depth_db = min(settings.depth_db), max(settings.depth_db)
+    variety = Variety(settings.copies, depth_db, settings.microphones, new_voices=True)
+    # Users bring clean recordings as well as rough ones, so calibration hears both alike.
+    sources = (job.fit, variety), (job.select, _HELD_OUT), (job.select, _CLEAN)
+    return [SimulatedExamples(items, each, job.seed) for items, each in sources]
+
+
+def _scorer_to_keep(init: Model | None, referenced_share: float) -> CompactScorer | None:
+    """Return the first model's scorer, if the corpus has too few references to adapt its referenced head."""
+    enough = referenced_share >= _LEAST_REFERENCED_SHARE
+    if enough or not (init and isinstance(init.scorer, CompactScorer) and init.scorer.uses_reference):
         return None
     _log.info(
         "Too little of the speech has a reference, or other speech that can serve as one, so only the blind "
         "verdict is adapted. Verdicts against a reference stay those of %s.",
         init.name,
     )
-    parts = init.scorer.parts()
-    return Head(Graph(parts.graphs["referenced"]), Calibrator(**parts.settings["calibrators"]["referenced"]))
+    return init.scorer
 
 
 def _why_no_references(job: TrainingJob, held_out: bool) -> str:
@@ -187,25 +192,6 @@ def _why_no_references(job: TrainingJob, held_out: bool) -> str:
     if not clear & masked:
         return f"no {who} has speech of both classes"
     return f"no {who} has speech of both classes and two items that can be a reference"
-
-
-def _voices(settings: Settings, job: TrainingJob, device: torch.device) -> Voices | None:
-    """A new voice network takes far more speakers than most corpora have, so by default none is trained."""
-    if not settings.voice_steps:
-        return (job.init and job.init.voices) or load_model().voices
-    with reproducible(job.seed, threads=1):
-        return fit_voices(job.fit + job.select, settings.voice_steps, job.seed, job.jobs, device)
-
-
-def _examples(settings: Settings, job: TrainingJob) -> tuple[Examples, Examples]:
-    if job.fit[0].label:
-        return LabelledExamples(job.fit, job.jobs), LabelledExamples(job.select, job.jobs)
-    depth_db = min(settings.depth_db), max(settings.depth_db)
-    variety = Variety(settings.copies, depth_db, settings.microphones, new_voices=True)
-    return (
-        SimulatedExamples(job.fit, variety, job.seed, job.jobs),
-        SimulatedExamples(job.select, _HELD_OUT, job.seed, job.jobs),
-    )
 
 
 def _starting_from(model: Model) -> CompactNetwork:

@@ -1,36 +1,32 @@
 """Unlabelled speech, split once into the band powers of its voice and of its noise floor.
 
 After that a mask, a microphone or added noise is a product or a sum, far cheaper than filtering a waveform.
+So is the change to another voice, or to the same voice at another moment. Gains are in dB for each band.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
 from maskspeech.audio import CHUNK_SAMPLES, RATE, Samples, resample
-from maskspeech.features.bands import band_power, power_spectra
+from maskspeech.features.bands import BANDS, CENTRES_HZ, band_power, relative_db
 from maskspeech.features.speech import speech_weights
-from maskspeech.research.corpus.items import Item
-from maskspeech.research.simulated.sources import pieces
 from maskspeech.research.training.compact.examples import SHORTEST_REFERENCE
+from maskspeech.research.training.speakers import chunk_spectra
 from maskspeech.simulation import channels
+from maskspeech.simulation.curves import GRID_HZ, log_uniform, ripple
 from maskspeech.simulation.wearing import voice_share
-from maskspeech.support import progress
-from maskspeech.support.errors import CorpusError
-from maskspeech.support.parallel.calls import in_threads
 
-MOST_SECONDS = 3 * 3600  # shared evenly among the speakers, which bounds memory
-_SECONDS_FOR_ANY_SPEAKER = 16
-LEAST_SPEECH_SHARE = 0.1
+_LEAST_SPEECH_SHARE = 0.1
 _MOVING_SHARE = 0.35  # of the copies
 # Played faster or slower, a voice is another's. Much slower would pull the band's edge below 7 kHz.
 _SPEED_RATES = (15_000, 15_500, 16_500, 17_000, 17_600, 18_400)
-
-T = TypeVar("T")
+_WIDTHS_HZ = np.gradient(CENTRES_HZ).astype(np.float32)
+_EFFORT = np.log2(CENTRES_HZ.clip(500, 4000) / 500) / 3  # what speaking up does to a vowel
+_HISS = np.interp(CENTRES_HZ, (2000, 4000), (0, 1))
+_QUIETEST_DB = -50
+_FLOOR_SPREAD_DB, _CONSONANT_SPREAD_DB = 5, 2
 
 
 @dataclass(frozen=True)
@@ -43,89 +39,100 @@ class TrainingVoice:
     moved: "TrainingVoice | None" = None  # the same chunks, from another position in the same room
 
 
-def read_voices(items: Sequence[Item], copies: int, seed: int, jobs: int) -> list[TrainingVoice]:
-    """Each speaker as recorded, and `copies` more times at other speeds and in other rooms."""
-    return for_each_speaker(partial(_voices, copies), items, seed, jobs)
-
-
-def for_each_speaker(
-    prepare: Callable[[list[Samples], np.random.Generator], list[T]],
-    items: Sequence[Item],
-    seed: int,
-    jobs: int,
-) -> list[T]:
-    """All that `prepare` makes of each speaker's recordings."""
-    speakers = defaultdict(list)
-    for item in items:
-        speakers[item.speaker or item.path].append(item)
-    most_seconds = max(_SECONDS_FOR_ANY_SPEAKER, MOST_SECONDS // len(speakers))
-
-    def prepared(own: list[Item], number: int) -> list[T]:
-        return prepare(_recordings(own, most_seconds), np.random.default_rng((seed, number)))
-
-    done = in_threads((partial(prepared, own, number) for number, own in enumerate(speakers.values())), jobs)
-    voices = [voice for own in progress.track(done, "Reading speech", len(speakers)) for voice in own]
-    if not voices:
-        raise CorpusError(
-            f"{items[0].path.parent}: too little speech to train on; "
-            f"a speaker needs at least {SHORTEST_REFERENCE + 1} s"
-        )
-    return voices
-
-
-def chunk_spectra(samples: Samples) -> Samples:
-    """The power spectra of the whole chunks."""
-    return power_spectra(samples[: len(samples) // CHUNK_SAMPLES * CHUNK_SAMPLES].reshape(-1, CHUNK_SAMPLES))
-
-
-def _recordings(items: Sequence[Item], most_seconds: int) -> list[Samples]:
-    recordings: list[Samples] = []
-    for samples in (piece for item in items for piece in pieces(item)):
-        recordings.append(samples[: most_seconds * RATE - sum(map(len, recordings))])
-        if sum(map(len, recordings)) >= most_seconds * RATE:
-            break
-    return recordings
-
-
-def _voices(copies: int, recordings: list[Samples], rng: np.random.Generator) -> list[TrainingVoice]:
+def voices_of(copies: int, recordings: list[Samples], rng: np.random.Generator) -> list[TrainingVoice]:
+    """Give a speaker as recorded, and `copies` more times at other speeds and in other rooms."""
     voices = []
     for positions in ([recordings], *(_altered(recordings, rng) for _ in range(copies))):
         parts = [[_split(samples) for samples in own if len(samples) >= CHUNK_SAMPLES] for own in positions]
         if not parts[0]:
             continue
         arrays = [[np.concatenate(field) for field in zip(*own, strict=True)] for own in parts]
-        kept = np.min([speech.mean(axis=(1, 2)) for _, _, speech in arrays], axis=0) > LEAST_SPEECH_SHARE
+        kept = np.min([speech.mean(axis=(1, 2)) for _, _, speech in arrays], axis=0) > _LEAST_SPEECH_SHARE
         if kept.sum() > SHORTEST_REFERENCE:
-            near, *moved = (
-                TrainingVoice(voice[kept], floor[kept], speech[kept]) for voice, floor, speech in arrays
-            )
+            near, *moved = (TrainingVoice(*(each[kept] for each in own)) for own in arrays)
             voices.append(replace(near, moved=moved[0]) if moved else near)
     return voices
 
 
 def _altered(recordings: Sequence[Samples], rng: np.random.Generator) -> list[list[Samples]]:
-    """The recordings from one position, or from two in one room."""
+    """Give the recordings from one position, or from two in one room."""
     rate = int(rng.choice(_SPEED_RATES))
     # Starting elsewhere, the chunks hold other sounds.
-    altered = [
-        resample(samples[rng.integers(min(len(samples), RATE // 2)) :], rate, RATE) for samples in recordings
-    ]
-    positions = [altered]
+    altered = [resample(each[rng.integers(min(len(each), RATE // 2)) :], rate, RATE) for each in recordings]
     if rng.random() < _MOVING_SHARE:
-        positions = [
-            [channels.reverberated(each, room) for each in altered] for room in channels.random_positions(rng)
-        ]
-    elif rng.random() < 0.2:
+        rooms = channels.random_positions(rng)
+        return [[channels.reverberated(each, room) for each in altered] for room in rooms]
+    if rng.random() < 0.2:
         room = channels.random_room(rng)
-        positions = [[channels.reverberated(each, room) for each in altered]]
-    if len(positions) == 1 and rng.random() < 0.1:
+        altered = [channels.reverberated(each, room) for each in altered]
+    if rng.random() < 0.1:
         codec = channels.CODECS[rng.integers(len(channels.CODECS))]
-        positions = [[channels.through_codec(each, codec) for each in positions[0]]]
-    return positions
+        altered = [channels.through_codec(each, codec) for each in altered]
+    return [altered]
 
 
 def _split(samples: Samples) -> tuple[Samples, Samples, Samples]:
-    """The arrays of a `Voice`."""
+    """Compute the arrays of a `TrainingVoice`."""
     spectra = chunk_spectra(samples)
     share = voice_share(spectra.reshape(-1, spectra.shape[-1])).reshape(spectra.shape)
     return band_power(spectra * share), band_power(spectra * (1 - share)), speech_weights(spectra)[..., None]
+
+
+def by_sound(voice: Samples, vowels_db: np.ndarray, consonants_db: np.ndarray) -> Samples:
+    """Apply one gain to the frames whose power lies below 1 kHz, and another to the rest."""
+    vowel = voice @ (_WIDTHS_HZ * (CENTRES_HZ < 1000)) / (voice @ _WIDTHS_HZ + np.float32(1e-20))
+    db = consonants_db.astype(np.float32) + vowel[..., None] * (vowels_db - consonants_db).astype(np.float32)
+    return voice * power_gain(db)
+
+
+def power_gain(db: np.ndarray) -> Samples:
+    return np.exp(db * np.float32(np.log(10) / 10), dtype=np.float32)
+
+
+def wiggle(rng: np.random.Generator) -> np.ndarray:
+    """Draw a smooth random curve of about 1."""
+    return np.interp(CENTRES_HZ, GRID_HZ, ripple(rng, log_uniform(rng, 800, 4000)))
+
+
+def another_voice(own: TrainingVoice, rng: np.random.Generator) -> TrainingVoice:
+    """Move each resonance by a few per cent, and change the consonants and the floor."""
+    sources = np.interp(CENTRES_HZ * np.exp(rng.uniform(0, 0.06) * wiggle(rng)), CENTRES_HZ, range(BANDS))
+    tract = np.maximum(1 - np.abs(sources - np.arange(BANDS)[:, None]), 0).astype(np.float32)
+    voice = by_sound(own.voice @ tract, np.zeros(BANDS), rng.uniform(0, _CONSONANT_SPREAD_DB) * wiggle(rng))
+    floor = own.floor @ tract * power_gain(_FLOOR_SPREAD_DB * (rng.normal() + wiggle(rng) / 3))
+    return TrainingVoice(voice, floor, own.speech)
+
+
+def another_moment(voice: Samples, rng: np.random.Generator, drift: float) -> Samples:
+    """People move, and change their effort."""
+    moved = channels.random_microphone(rng, rng.uniform(0, drift / 2)).at(CENTRES_HZ)
+    effort, hiss = rng.normal(0, rng.uniform(0, drift), 2)
+    return by_sound(voice, moved + 2 * effort * _EFFORT, moved + hiss * _HISS)
+
+
+def softer(voice: Samples, rng: np.random.Generator) -> Samples:
+    """With less effort the voice drops, and the vowels' highs drop most."""
+    quieter = rng.uniform(0, 9)
+    vowels_db = -quieter - rng.uniform(2, 8) * _EFFORT
+    return by_sound(voice, vowels_db, np.full(BANDS, -quieter * rng.uniform(0.5, 1)))
+
+
+class Colours:
+    """The voices' long-term spectra, about their mean.
+
+    A network soon knows a few hundred speakers by ear, and how bright each is without a mask. Trading a
+    voice's colour for a blend of the others' makes that useless, and keeps the spread of real microphones.
+    """
+
+    def __init__(self, voices: Sequence[TrainingVoice]) -> None:
+        spectra = []
+        for each in voices:
+            db = relative_db(each.voice + each.floor).clip(min=_QUIETEST_DB)
+            spectra.append((db * each.speech).sum(axis=(0, 1)) / each.speech.sum())
+        levelled = np.array(spectra) - np.array(spectra)[:, CENTRES_HZ < 1000].mean(axis=1, keepdims=True)
+        self._own = levelled - levelled.mean(axis=0)
+
+    def trade(self, index: int, rng: np.random.Generator) -> np.ndarray:
+        blend = rng.normal(0, len(self._own) ** -0.5, len(self._own)) @ self._own
+        angle = rng.uniform(0, 0.75 * np.pi)  # 0 keeps the voice's own colour; any keeps the spread
+        return (np.cos(angle) - 1) * self._own[index] + np.sin(angle) * blend

@@ -39,10 +39,9 @@ def scenes_of(takes: Sequence[Take], rng: np.random.Generator) -> Iterator[Scene
             sizes += [WHOLE_SECONDS, int(rng.integers(15, 40))]
         weight = min(1, length / WHOLE_SECONDS) * (1 if take.is_natural else 0.5)
         # Speech that is as dull as behind a mask, but much quieter too, comes from a speaker who turned away.
-        others = take.lookalikes and [
-            *take.lookalikes,
-            _louder(take.masked[0], -rng.uniform(*_TURNED_AWAY_DB)),
-        ]
+        others = list(take.lookalikes)
+        if others:
+            others.append(_louder(take.masked[0], -rng.uniform(*_TURNED_AWAY_DB)))
         for size in sizes:
             starts = np.unique(np.linspace(0, length - size, _DRAWS).astype(int))
             draws = _DRAWS if take.is_natural else _DRAWS // 2
@@ -57,13 +56,12 @@ def scenes_of(takes: Sequence[Take], rng: np.random.Generator) -> Iterator[Scene
                 masked = _louder(take.masked[draw % len(take.masked)], rng.normal(0, _EFFORT_DB))
                 yield Scene(_spliced(take.clear, masked, seconds, on), on, changed / draws, take.is_natural)
                 for other in others:
-                    yield Scene(
-                        _spliced(take.clear, other, seconds, on), on & False, unchanged / draws, False
-                    )
+                    spliced = _spliced(take.clear, other, seconds, on)
+                    yield Scene(spliced, np.zeros(size, np.bool_), unchanged / draws, False)
 
 
 def _on_and_off(seconds: int, rng: np.random.Generator) -> Flags:
-    """One to four changes. In a quarter of the scenes, the mask is on from the start."""
+    """Draw one to four changes. In a quarter of the scenes, the mask is on from the start."""
     shortest = min(seconds // 3, rng.choice((8, 10, 15, 20)))
     changes = min(rng.choice((1, 1, 2, 2, 2, 3, 4)), seconds // shortest - 1)
     spare = np.sort(rng.integers(0, seconds - shortest * (changes + 1) + 1, changes))

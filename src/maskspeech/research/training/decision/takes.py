@@ -3,7 +3,6 @@
 Each second is scored by itself, so the evidence of these versions can later be spliced at no cost.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,12 +13,10 @@ from maskspeech.audio import RATE, Recording, Samples
 from maskspeech.detection.evidence import RecordingEvidence, extract_evidence
 from maskspeech.model.file import Model
 from maskspeech.research.corpus.items import Item
-from maskspeech.research.simulated.sources import pieces
+from maskspeech.research.training.speakers import by_speaker, for_each_speaker, recordings
 from maskspeech.simulation import channels, lookalikes
 from maskspeech.simulation.masks import random_mask
 from maskspeech.simulation.wearing import wear
-from maskspeech.support import progress
-from maskspeech.support.parallel.calls import in_threads
 
 WHOLE_SECONDS = 60  # From this length on, a recording shows how a voice drifts.
 _LONGEST_SECONDS = 600
@@ -33,18 +30,10 @@ _SETTING_SECONDS, _CLIP_SECONDS = 70, 20
 class Take:
     """One recording in one setting. All its versions are of the same speaker."""
 
-    speaker: str
     is_natural: bool  # whether nothing was added to the clear version
     clear: RecordingEvidence
     masked: list[RecordingEvidence]
     lookalikes: list[RecordingEvidence] = field(default_factory=list)
-
-
-def recordings_by_speaker(items: Sequence[Item]) -> dict[str, list[Item]]:
-    speakers = defaultdict(list)
-    for item in items:
-        speakers[item.speaker or str(item.path)].append(item)
-    return speakers
 
 
 def is_whole(item: Item) -> bool:
@@ -54,17 +43,12 @@ def is_whole(item: Item) -> bool:
     return (end or 0) - item.start >= WHOLE_SECONDS
 
 
-def read_takes(model: Model, items: Sequence[Item], seed: int, jobs: int) -> list[Take]:
-    speakers = sorted(recordings_by_speaker(items).items(), key=lambda each: not any(map(is_whole, each[1])))
-    calls = [
-        partial(_takes_of, model, name, own, np.random.default_rng((seed, number)))
-        for number, (name, own) in enumerate(speakers[:_MOST_SPEAKERS])
-    ]
-    done = progress.track(in_threads(calls, jobs), "Putting masks on whole recordings", len(calls))
-    return [take for own in done for take in own]
+def read_takes(model: Model, items: Sequence[Item], seed: int) -> list[Take]:
+    speakers = sorted(by_speaker(items), key=lambda own: not any(map(is_whole, own)))[:_MOST_SPEAKERS]
+    return for_each_speaker(partial(_takes_of, model), speakers, seed, "Putting masks on whole recordings")
 
 
-def _takes_of(model: Model, speaker: str, items: list[Item], rng: np.random.Generator) -> list[Take]:
+def _takes_of(model: Model, items: list[Item], rng: np.random.Generator) -> list[Take]:
     """Short recordings are joined. A speaker's own masked speech, if there is any, replaces the simulated."""
 
     def heard(samples: Samples) -> RecordingEvidence:
@@ -74,24 +58,15 @@ def _takes_of(model: Model, speaker: str, items: list[Item], rng: np.random.Gene
     whole, short = ([each for each in clear if is_whole(each) == side] for side in (True, False))
     takes = []
     for own in [*([each] for each in whole[:_MOST_TAKES_OF_A_SPEAKER]), *filter(None, [short])]:
-        speech = _joined(own)
+        speech = np.concatenate(recordings(own, _LONGEST_SECONDS))
         if worn:
-            takes.append(Take(speaker, True, heard(speech), [heard(_joined(worn))]))
+            masked = [heard(np.concatenate(recordings(worn, _LONGEST_SECONDS)))]
         else:
             masked = [heard(_masked(speech, rng, spares_floor=draw % 2 == 0)) for draw in range(_MASKS)]
-            takes.append(Take(speaker, True, heard(speech), masked))
+        takes.append(Take(True, heard(speech), masked))
         for plain, behind_mask, *others in _settings(speech, rng):
-            takes.append(Take(speaker, False, heard(plain), [heard(behind_mask)], list(map(heard, others))))
+            takes.append(Take(False, heard(plain), [heard(behind_mask)], list(map(heard, others))))
     return takes
-
-
-def _joined(items: list[Item]) -> Samples:
-    parts: list[Samples] = []
-    for piece in (piece for item in items for piece in pieces(item)):
-        parts.append(piece)
-        if sum(map(len, parts)) >= _LONGEST_SECONDS * RATE:
-            break
-    return np.concatenate(parts)
 
 
 def _masked(speech: Samples, rng: np.random.Generator, spares_floor: bool = True) -> Samples:
@@ -101,7 +76,7 @@ def _masked(speech: Samples, rng: np.random.Generator, spares_floor: bool = True
 
 
 def _settings(speech: Samples, rng: np.random.Generator) -> list[list[Samples]]:
-    """For each setting, an excerpt without a mask and with one, and then what only sounds like one."""
+    """For each setting, give an excerpt without a mask and with one, and then what only sounds like one."""
 
     def excerpt(seconds: int) -> Samples:
         start = rng.integers(max(1, len(speech) - seconds * RATE))

@@ -1,7 +1,6 @@
 """The thresholds of the labels, set where the held-out speech has the wanted shares of errors."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,14 +19,12 @@ _CLIP_SECONDS = 5
 _BLIND_MISSES, _BLIND_ALARMS = 1 / 2, 1 / 5
 
 
-@dataclass(frozen=True)
-class ErrorRates:
-    false_alarms: float  # of the recordings without a mask, which get a `mask` segment
-    missed_masks: float  # of the masked clips, which are labelled `clear`
-
-
 def fit_thresholds(
-    model: Model, takes: Sequence[Take], unchanged: Sequence[tuple[SpeakerSpeech, float]], rates: ErrorRates
+    model: Model,
+    takes: Sequence[Take],
+    unchanged: Sequence[tuple[SpeakerSpeech, float]],
+    false_alarms: float,
+    missed_masks: float,
 ) -> dict[str, Thresholds]:
     """`unchanged` are natural recordings in which nobody wears a mask, with their weights."""
     alarms = [
@@ -37,15 +34,13 @@ def fit_thresholds(
     clear = [each for take in takes for each in _clips(model, [take.clear])]
     masked = [each for take in takes for each in _clips(model, take.masked)]
     referenced = [each for take in takes for each in _clips(model, take.masked, take.clear)]
-    blind = (
-        _quantile(masked, rates.missed_masks * _BLIND_MISSES),
-        _quantile(clear, 1 - rates.false_alarms * _BLIND_ALARMS),
-    )
+    clear_to = _quantile(masked, missed_masks * _BLIND_MISSES)
+    blind = clear_to, _quantile(clear, 1 - false_alarms * _BLIND_ALARMS)
     # `mask` starts at the same value with a reference as without, so that a reference never costs a mask.
-    mask_from = _quantile(alarms, 1 - rates.false_alarms)
+    mask_from = _quantile(alarms, 1 - false_alarms)
     fitted = {
-        "reference": (_quantile(referenced, rates.missed_masks), mask_from),
-        "own-speech": (blind[0], mask_from),
+        "reference": (_quantile(referenced, missed_masks), mask_from),
+        "own-speech": (clear_to, mask_from),
         "same-microphone": blind,
         "blind": blind,
     }
@@ -75,6 +70,5 @@ def _sums(model: Model, evidence: RecordingEvidence) -> Evidence:
 
 def _quantile(weighted: Sequence[Weighted], share: float) -> float:
     values, weights = np.array(weighted).T
-    return round(
-        float(np.quantile(values, share, weights=weights, method="inverted_cdf").clip(0.01, 0.99)), 3
-    )
+    found = np.quantile(values, share, weights=weights, method="inverted_cdf")
+    return round(float(found.clip(0.01, 0.99)), 3)

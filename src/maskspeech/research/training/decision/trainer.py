@@ -18,10 +18,11 @@ from maskspeech.model.file import Model
 from maskspeech.model.states import runs
 from maskspeech.model.task import Task
 from maskspeech.research.corpus.items import Item
-from maskspeech.research.training.decision.regression import fit_regression
+from maskspeech.research.training.calibration import fit_regression
 from maskspeech.research.training.decision.scenes import Scene, scenes_of
-from maskspeech.research.training.decision.takes import Take, is_whole, read_takes, recordings_by_speaker
-from maskspeech.research.training.decision.thresholds import ErrorRates, fit_thresholds
+from maskspeech.research.training.decision.takes import is_whole, read_takes
+from maskspeech.research.training.decision.thresholds import fit_thresholds
+from maskspeech.research.training.speakers import by_speaker
 from maskspeech.support import progress
 
 FEWEST_SPEAKERS = 10
@@ -38,15 +39,13 @@ class _Case:
 
 
 def has_whole_recordings(items: Sequence[Item]) -> bool:
-    speakers = (any(map(is_whole, own)) for own in recordings_by_speaker(items).values())
-    return sum(speakers) >= FEWEST_SPEAKERS
+    return sum(any(map(is_whole, own)) for own in by_speaker(items)) >= FEWEST_SPEAKERS
 
 
-def fit_decision(model: Model, items: Sequence[Item], rates: ErrorRates, seed: int, jobs: int) -> Task:
-    return fit_on_takes(model, read_takes(model, items, seed, jobs), rates, np.random.default_rng(seed))
-
-
-def fit_on_takes(model: Model, takes: Sequence[Take], rates: ErrorRates, rng: np.random.Generator) -> Task:
+def fit_decision(
+    model: Model, items: Sequence[Item], false_alarms: float, missed_masks: float, seed: int
+) -> Task:
+    takes, rng = read_takes(model, items, seed), np.random.default_rng(seed)
     scenes = list(scenes_of(takes, rng))
     plain = [_case(model, each) for each in progress.track(scenes, "Fitting the decision", len(scenes))]
     referenced, answered = ([_told(each, rng, answers) for each in plain] for answers in (False, True))
@@ -66,7 +65,7 @@ def fit_on_takes(model: Model, takes: Sequence[Take], rates: ErrorRates, rng: np
         for each in plain
         if each.scene.is_natural and not each.scene.masked.any()
     ]
-    return replace(model.task, thresholds=fit_thresholds(model, takes, unchanged, rates))
+    return replace(model.task, thresholds=fit_thresholds(model, takes, unchanged, false_alarms, missed_masks))
 
 
 def _case(model: Model, scene: Scene) -> _Case:
@@ -78,7 +77,7 @@ def _case(model: Model, scene: Scene) -> _Case:
 
 
 def _told(case: _Case, rng: np.random.Generator, answers: bool) -> _Case:
-    """With a reference at the first clear speech, or with a few answers of some seconds each."""
+    """Add a reference at the first clear speech, or a few answers of some seconds each."""
     masked, labels = case.scene.masked[case.speech.seconds], case.speech.labels.copy()
     if answers:
         for start in rng.integers(len(labels) + 1, size=rng.integers(1, 4)):
@@ -93,7 +92,7 @@ _Row = tuple[dict[str, float], float, float]  # the inputs, the share of masked 
 
 
 def _change_rows(case: _Case) -> Iterator[_Row]:
-    """A row for each duller stretch of each proposed split."""
+    """Yield a row for each duller stretch of each proposed split."""
     seconds, labels = case.speech.full_band, case.speech.full_band_labels
     splits = Splits(case.speech.model.scorer, case.scene.evidence, seconds)
     proposals = splits.proposals()
@@ -109,17 +108,14 @@ def _change_rows(case: _Case) -> Iterator[_Row]:
 
 
 def _known_rows(model: Model, case: _Case) -> Iterator[_Row]:
-    """A row for each stretch of which some seconds are known and others are not."""
+    """Yield a row for each stretch of which some seconds are known and others are not."""
     speech = replace(case.speech, model=model)
     for part, inputs in speech.parts():
         unknown = speech.full_band[part][speech.full_band_labels[part] == UNKNOWN]
         if inputs and len(unknown):
             row = {name: float(np.asarray(value)) for name, value in inputs.items()}
-            yield (
-                row,
-                case.scene.masked[unknown].mean(),
-                case.scene.weight * len(unknown) / len(speech.seconds),
-            )
+            weight = case.scene.weight * len(unknown) / len(speech.seconds)
+            yield row, case.scene.masked[unknown].mean(), weight
 
 
 def _fitted(rows: Sequence[_Row], odds: float) -> Regression:

@@ -1,7 +1,6 @@
 """auDeep's recurrent sequence-to-sequence autoencoder, and its training."""
 
 import logging
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -9,9 +8,8 @@ from torch import Tensor, nn
 
 from maskspeech.audio import Samples
 from maskspeech.features.spectrograms import MEL_BANDS, MEL_FRAMES
-from maskspeech.model.graph import Graph
 from maskspeech.model.representations import Encoder, clipped_spectrograms
-from maskspeech.research.training.torch_support import reproducible, to_onnx
+from maskspeech.research.training.torch_support import reproducible, to_graph
 from maskspeech.support import progress
 
 _LAYERS, _DIRECTIONS = 2, 2
@@ -21,15 +19,6 @@ _LARGEST_GRADIENT = 2
 _MOST_CHECKED_CHUNKS = 512
 
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class AutoencoderSchedule:
-    hidden: int  # units in each layer; the code has four times as many
-    epochs: int
-    batch: int
-    seed: int
-    device: str
 
 
 class EncodingHalf(nn.Module):
@@ -62,44 +51,41 @@ class Autoencoder(nn.Module):
         return (self.output(self.dropout(decoded)).tanh() - target).square().mean().sqrt()
 
 
-def fit_encoder(fit: Samples, held_out: Samples, threshold_db: int, schedule: AutoencoderSchedule) -> Encoder:
+def fit_encoder(
+    fit: Samples,
+    held_out: Samples,
+    threshold_db: int,
+    *,
+    hidden: int,
+    epochs: int,
+    batch: int,
+    seed: int,
+    device: str,
+) -> Encoder:
     """Train on `fit`, and measure the error on `held_out`. Both are (n, 24, 128) arrays of `mel128`."""
 
     def tensor(decibels: Samples) -> Tensor:
-        return torch.from_numpy(clipped_spectrograms(np.asarray(decibels), threshold_db)).to(schedule.device)
+        return torch.from_numpy(clipped_spectrograms(np.asarray(decibels), threshold_db)).to(device)
 
-    rng = np.random.default_rng(schedule.seed)
-    batches = [
-        rows
-        for _ in range(schedule.epochs)
-        for rows in np.array_split(rng.permutation(len(fit)), -(-len(fit) // schedule.batch))
-    ]
-    with reproducible(schedule.seed, threads=1):
-        network = Autoencoder(schedule.hidden).to(schedule.device)
+    rng, per_epoch = np.random.default_rng(seed), -(-len(fit) // batch)
+    batches = [rows for _ in range(epochs) for rows in np.array_split(rng.permutation(len(fit)), per_epoch)]
+    title = f"Autoencoder at −{threshold_db} dB"
+    with reproducible(seed, threads=1):
+        network = Autoencoder(hidden).to(device)
         adam = torch.optim.Adam(network.parameters(), _LEARNING_RATE)
-        for rows in progress.track(batches, f"Autoencoder at −{threshold_db} dB", len(batches)):
+        for rows in progress.track(batches, title, len(batches)):
             spectrograms = tensor(fit[rows])
             adam.zero_grad()
             network.error(spectrograms, network.encoder(spectrograms)).backward()
             nn.utils.clip_grad_value_(network.parameters(), _LARGEST_GRADIENT)
             adam.step()
-        errors = _errors(
-            network.eval(), tensor(held_out[rng.permutation(len(held_out))[:_MOST_CHECKED_CHUNKS]])
-        )
-        graph = Graph(to_onnx(network.encoder, torch.zeros(1, MEL_FRAMES, MEL_BANDS)))
-    _log.info(
-        "Autoencoder at −%d dB: %d updates; held-out RMSE %.3f, and %.3f with codes swapped between chunks",
-        threshold_db,
-        len(batches),
-        *errors.values(),
-    )
-    units = network.encoder.bridge.out_features
-    return Encoder(graph, threshold_db, units, {"updates": len(batches), **errors})
-
-
-@torch.inference_mode()
-def _errors(network: Autoencoder, shuffled: Tensor) -> dict[str, float]:
-    """A teacher-forced decoder can do well while ignoring its code; then the two errors are the same."""
-    codes = network.encoder(shuffled)
-    given = {"rmse": codes, "rmse_with_swapped_codes": codes.roll(1, dims=0)}
-    return {name: round(network.error(shuffled, each).item(), 4) for name, each in given.items()}
+        checked = tensor(held_out[rng.permutation(len(held_out))[:_MOST_CHECKED_CHUNKS]])
+        with torch.inference_mode():
+            # A teacher-forced decoder can do well while ignoring its code; then the two errors are the same.
+            codes = network.eval().encoder(checked)
+            rmse, swapped = (round(network.error(checked, c).item(), 4) for c in (codes, codes.roll(1, 0)))
+        graph = to_graph(network.encoder, torch.zeros(1, MEL_FRAMES, MEL_BANDS))
+    message = "%s: %d updates; held-out RMSE %.3f, and %.3f with codes swapped between chunks"
+    _log.info(message, title, len(batches), rmse, swapped)
+    facts = {"updates": len(batches), "rmse": rmse, "rmse_with_swapped_codes": swapped}
+    return Encoder(graph, threshold_db, codes.shape[1], facts)

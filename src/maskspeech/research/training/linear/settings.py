@@ -17,6 +17,12 @@ THRESHOLDS = {f"audeep-{threshold}": threshold for threshold in AUDEEP_THRESHOLD
 _DECADES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
 _PRETRAINED = ("deepspectrum", "encoder")
 _NAMES = ("functionals", "boaw", "audeep", *THRESHOLDS, *_PRETRAINED, "table")
+_CHALLENGE_FILES = {
+    "functionals": "ComParE",
+    "audeep": "auDeep-fused",
+    **{name: f"auDeep-{threshold}" for name, threshold in THRESHOLDS.items()},
+    f"deepspectrum:{DEFAULT_BACKBONE}": "DeepSpectrum_resnet50",
+}
 
 
 def source_of(name: str) -> str:
@@ -64,14 +70,16 @@ class Settings(ScorerSettings):
     @property
     def representations(self) -> list[str]:
         """List the representations in order. Each is `boaw`, one of THRESHOLDS or a feature set."""
-        files = self._files if self.precomputed else {}
         names = []
         for feature in self.features:
             name = self._with_backbone(feature)
-            if files.get(name) in WIDTHS:
-                names.append(f"challenge:{files[name]}")
+            file = f"BoAW-{self.words}" if name == "boaw" else _CHALLENGE_FILES.get(name)
+            if self.precomputed and file in WIDTHS:
+                names.append(f"challenge:{file}")
             elif name == "table":
-                names += self.own_tables()
+                if not self.table:
+                    raise UsageError("name the table that holds your vectors, with --set table=FILE")
+                names += [f"table:{table}" for table in self.table]
             else:
                 names += THRESHOLDS if name == "audeep" else [name]
         return list(dict.fromkeys(names))
@@ -90,19 +98,3 @@ class Settings(ScorerSettings):
         return encoder_name(
             backbone or (self.backbone if is_encoders else DEFAULT_ENCODER), layers or sorted({*self.layers})
         )
-
-    def own_tables(self) -> list[str]:
-        if "table" in self.features and not self.table:
-            raise UsageError("name the table that holds your vectors, with --set table=FILE")
-        return [f"table:{file}" for file in self.table]
-
-    @property
-    def _files(self) -> dict[str, str]:
-        """Map each representation to its name in the challenge's files."""
-        return {
-            "functionals": "ComParE",
-            "boaw": f"BoAW-{self.words}",
-            "audeep": "auDeep-fused",
-            **{name: f"auDeep-{threshold}" for name, threshold in THRESHOLDS.items()},
-            f"deepspectrum:{DEFAULT_BACKBONE}": "DeepSpectrum_resnet50",
-        }

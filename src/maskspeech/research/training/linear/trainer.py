@@ -11,56 +11,59 @@ from threadpoolctl import threadpool_limits
 
 from maskspeech.audio import Samples
 from maskspeech.features.encoders import single_layers
+from maskspeech.model.file import Model
 from maskspeech.model.linear import Classifier, LinearScorer
 from maskspeech.model.representations import Plain
 from maskspeech.research.evaluation.metrics import auc, balanced_weights, confusion, uar
-from maskspeech.research.training.experts.solvers import fit_isotonic, fit_svm
-from maskspeech.research.training.job import Fitted, TrainingJob
-from maskspeech.research.training.linear.settings import Settings
-from maskspeech.research.training.linear.vectors import Represented, Representer
+from maskspeech.research.training.frames import LabelledChunks
+from maskspeech.research.training.job import TrainingJob
+from maskspeech.research.training.linear.settings import THRESHOLDS, Settings
+from maskspeech.research.training.linear.vectors import Represented, represent
+from maskspeech.research.training.svm import fit_isotonic, fit_svm
 from maskspeech.support import progress
-from maskspeech.support.errors import CorpusError
+from maskspeech.support.errors import require_extra
 
-__all__ = ["Settings", "fit"]
+_FEWEST_UPDATES = 100  # of an autoencoder
 
 Examples = tuple[Samples, NDArray[np.bool_]]  # (chunks, width), and which are masked
 
 _log = logging.getLogger(__name__)
 
 
-def fit(settings: Settings, job: TrainingJob) -> Fitted:
-    represent = Representer(settings, job)
-    for role, side in (("training", represent.fit), ("held-out", represent.select)):
-        if len(np.unique(side.masked)) < 2:
-            raise CorpusError(f"the {role} speakers need speech of both classes")
+def fit(settings: Settings, job: TrainingJob) -> Model:
+    if encodes := THRESHOLDS.keys() & settings.representations:
+        require_extra("train", "torch", "onnx")
+    training, held_out = (LabelledChunks.of(own, settings.feature_names()) for own in (job.fit, job.select))
+    updates = settings.epochs * -(-len(training.masked) // settings.batch)
+    if encodes and updates < _FEWEST_UPDATES:
+        _log.warning("an autoencoder learns little from so few updates (%d); set a lower `batch`", updates)
 
-    def held_out_auc(vectors: Samples, held_vectors: Samples) -> float:
-        sides = (vectors, represent.fit.masked), (held_vectors, represent.select.masked)
-        return best_classifier(*sides, settings.complexity)[2]
+    def best(vectors: Samples, held: Samples) -> tuple[Classifier, float, float]:
+        return best_classifier((vectors, training.masked), (held, held_out.masked), settings.complexity)
 
+    parts, described = [], []
     # Use one thread, so that the model does not depend on the number of cores.
     with threadpool_limits(1):
-        chosen = [with_one_layer(represent(name), held_out_auc) for name in settings.representations]
-        parts = [part for part, _ in chosen]
-        training = np.hstack([part.fit for part in parts]), represent.fit.masked
-        held_out = np.hstack([part.select for part in parts]), represent.select.masked
-        classifier, complexity, held_auc = best_classifier(training, held_out, settings.complexity)
-        held_uar = uar(confusion(held_out[1], classifier.posteriors(held_out[0]) >= 0.5)) or 0.0
-    chunks, dimensions = training[0].shape
-    _log.info("%d values: C = %g, AUC %.3f on held-out chunks", dimensions, complexity, held_auc)
-    representations = [part.representation for part in parts]
-    described = [
-        {"name": each.name, "dimensions": each.width, **each.parts().settings.get("facts", {}), **choice}
-        for each, (_, choice) in zip(representations, chosen, strict=True)
-    ]
+        for name in settings.representations:
+            whole = represent(name, training, held_out, settings, job)
+            part, choice = with_one_layer(whole, lambda vectors, held: best(vectors, held)[2])
+            own = part.representation
+            parts.append(part)
+            described.append(
+                {"name": own.name, "dimensions": own.width, **getattr(own, "facts", {}), **choice}
+            )
+        held = np.hstack([part.select for part in parts])
+        classifier, complexity, held_auc = best(np.hstack([part.fit for part in parts]), held)
+        held_uar = uar(confusion(held_out.masked, classifier.posteriors(held) >= 0.5)) or 0.0
+    _log.info("%d values: C = %g, AUC %.3f on held-out chunks", held.shape[1], complexity, held_auc)
     facts = {
-        "dimensions": dimensions,
-        "chunks": chunks,
+        "dimensions": held.shape[1],
+        "chunks": len(training.masked),
         "complexity": complexity,
         "validation": {"chunk_auc": round(held_auc, 4), "chunk_uar": round(held_uar, 4)},
         "representations": described,
     }
-    return Fitted(LinearScorer(representations, classifier), facts)
+    return Model(LinearScorer([part.representation for part in parts], classifier), facts)
 
 
 def with_one_layer(
@@ -97,8 +100,7 @@ def best_classifier(
     aucs = {complexity: auc(held_masked, each) or 0.0 for complexity, each in margins.items()}
     best = max(aucs, key=aucs.__getitem__)
     isotonic = fit_isotonic(margins[best], held_masked, balanced_weights(held_masked))
-    classifier = Classifier(centre, span, *svms[best], isotonic.X_thresholds_, isotonic.y_thresholds_)
-    return classifier, best, aucs[best]
+    return Classifier(centre, span, *svms[best], *isotonic), best, aucs[best]
 
 
 def _svms(

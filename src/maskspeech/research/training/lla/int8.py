@@ -6,8 +6,7 @@ neighbours.
 
 import logging
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 
 from maskspeech.audio import Samples
+from maskspeech.model.graph import Graph
 
 _FRAMES_PER_RANGE = 256
 _FP32_LAYERS = ("/convolution/", "/relu0/", "/output/")
@@ -28,11 +28,14 @@ class _Batches(CalibrationDataReader):  # type: ignore[misc]
         return next(({"input": batch} for batch in self._batches), None)
 
 
-def quantised(graph: bytes, frames: Samples) -> bytes:
+def quantised(graph: Graph, frames: Samples) -> Graph:
     """Quantise only the hidden layers. They do nearly all the work, and z-scores need more than 8 bits."""
-    model = onnx.load_from_string(graph)
+    model = onnx.load_from_string(graph.serialised)
     in_fp32 = [node.name for node in model.graph.node if any(name in node.name for name in _FP32_LAYERS)]
-    with tempfile.TemporaryDirectory() as folder, _quiet_root_logger():
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        # The quantiser logs advice to the root logger, which would add a lasting handler if it had none.
+        logging.root.addHandler(quiet := logging.NullHandler())
+        stack.callback(logging.root.removeHandler, quiet)
         path = Path(folder, "int8.onnx")
         quantize_static(
             model,
@@ -47,19 +50,4 @@ def quantised(graph: bytes, frames: Samples) -> bytes:
             weight_type=QuantType.QInt8,
             extra_options={"CalibMovingAverage": True},  # so that one odd frame does not coarsen all steps
         )
-        return path.read_bytes()
-
-
-def is_quantised(graph: bytes) -> bool:
-    return any(node.op_type == "QuantizeLinear" for node in onnx.load_from_string(graph).graph.node)
-
-
-@contextmanager
-def _quiet_root_logger() -> Iterator[None]:
-    """The quantiser logs advice to the root logger, which would add a lasting handler if it had none."""
-    handler = logging.NullHandler()
-    logging.root.addHandler(handler)
-    try:
-        yield
-    finally:
-        logging.root.removeHandler(handler)
+        return Graph(path.read_bytes())

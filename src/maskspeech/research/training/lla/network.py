@@ -1,15 +1,57 @@
-"""The network of section 3.2, and its loss."""
+"""The network of section 3.2, its loss, and the keys of its recipe."""
 
 import math
 from collections import OrderedDict
+from typing import Annotated, Literal, Self
 
 import torch
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 
 from maskspeech.features.sets import feature_set
-from maskspeech.research.training.lla.settings import Settings
+from maskspeech.model.frame_network import Aggregation
+from maskspeech.research.training.job import ScorerSettings
+from maskspeech.research.training.torch_support import has_native_bf16
+from maskspeech.support.parallel.child import core_count
 
 _SMALLEST_ERROR = 1e-12  # at 0, a γ below 1 has no finite gradient
+_NARROWEST_FOR_THREADS = 512  # narrower layers gain nothing from a second thread
+_Width = Annotated[int, Field(ge=1, le=4096)]
+
+
+class Settings(ScorerSettings):
+    features: Literal["compare130", "mfcc39", "plp18"]
+    vad: bool
+    filters: _Width
+    hidden: Annotated[tuple[_Width, ...], Field(max_length=8)]
+    dropout: tuple[Annotated[float, Field(ge=0, lt=1)], ...]
+    focal_gamma: NonNegativeFloat
+    learning_rate: PositiveFloat
+    batch: Annotated[int, Field(ge=1, le=65_536)]
+    epochs: NonNegativeInt
+    validate_every: PositiveInt
+    precision: Literal["auto", "fp32", "bf16"]
+    trials: PositiveInt
+    aggregation: Aggregation
+    export: Literal["fp32", "int8"]
+
+    @model_validator(mode="after")
+    def _vad_has_its_f0(self) -> Self:
+        if self.vad and self.features != "compare130":
+            raise ValueError(f"vad needs the F0 of compare130, which {self.features} does not have")
+        return self
+
+    def feature_names(self) -> list[str]:
+        return [self.features]
+
+    def precision_on(self, device: torch.device) -> str:
+        if self.precision != "auto":
+            return self.precision
+        return "bf16" if has_native_bf16(device) else "fp32"
+
+    def threads(self) -> int:
+        wide = max((self.filters, *self.hidden)) >= _NARROWEST_FOR_THREADS
+        return min(core_count(), torch.get_num_threads()) if wide else 1
 
 
 class Dropout(nn.Dropout):
@@ -56,10 +98,6 @@ class LlaNetwork(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         return self.logits(frames).softmax(dim=1)[:, 1]
-
-
-def parameter_count(network: LlaNetwork) -> int:
-    return sum(parameter.numel() for parameter in network.parameters())
 
 
 def focal_loss(logits: Tensor, masked: Tensor, gamma: float) -> Tensor:

@@ -7,34 +7,25 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from maskspeech.model.calibration import Calibrator
 from maskspeech.model.file import Model
-from maskspeech.model.frame_network import AGGREGATIONS, SECONDS, Aggregation, FrameNetworkScorer, margin
+from maskspeech.model.frame_network import AGGREGATIONS, SECONDS, FrameNetworkScorer, kept_frames, margin
 from maskspeech.model.fusion import FusionScorer
-from maskspeech.model.graph import Graph
-from maskspeech.model.scorer import Evidence, Scorer
+from maskspeech.model.scorer import Scorer
 from maskspeech.research.training.calibration import fit_calibrator
-from maskspeech.research.training.job import Fitted, TrainingJob
-from maskspeech.research.training.keys import checkpoint_key
-from maskspeech.research.training.lla.hardware import Hardware, pick_hardware
-from maskspeech.research.training.lla.int8 import is_quantised, quantised
-from maskspeech.research.training.lla.loop import (
-    Tensors,
-    TrainingFrames,
-    TrainingState,
-    evidence,
-    load_trials,
-    run_epochs,
-    save_trials,
+from maskspeech.research.training.frames import LabelledChunks, LabelledFrames
+from maskspeech.research.training.job import TrainingJob
+from maskspeech.research.training.lla.int8 import quantised
+from maskspeech.research.training.lla.loop import Learner, Trial, best_trials
+from maskspeech.research.training.lla.network import LlaNetwork, Settings
+from maskspeech.research.training.torch_support import (
+    has_native_bf16,
+    onnx_weights,
+    pick_device,
+    reproducible,
+    to_graph,
 )
-from maskspeech.research.training.lla.network import LlaNetwork, parameter_count
-from maskspeech.research.training.lla.settings import Settings
-from maskspeech.research.training.torch_support import has_native_bf16, onnx_weights, reproducible, to_onnx
 from maskspeech.support.errors import UsageError
 
-__all__ = ["Settings", "fit"]
-
-FUSED_TRIALS = 2
 _NETWORK_KEYS = ("features", "vad", "filters", "hidden")
 _CALIBRATION_SPANS = (1, 2, 5, 20)  # chunks of one item
 _RANGE_FRAMES = 4096
@@ -43,120 +34,86 @@ _LOPSIDED_SHARE = 0.6
 _log = logging.getLogger(__name__)
 
 
-def fit(settings: Settings, job: TrainingJob) -> Fitted:
-    hardware = pick_hardware(settings, job.device, job.jobs)
+def fit(settings: Settings, job: TrainingJob) -> Model:
+    device = pick_device(job.device)
     given = _networks_of(job.init, settings) if job.init else []
     if not (given or settings.epochs):
         raise UsageError("epochs = 0 needs --init MODEL, whose aggregation or export it changes")
-    frames = TrainingFrames(job.fit, settings.features, settings.vad, job.jobs)
+    chunks = LabelledChunks.of(job.fit, [settings.features])
+    frames = chunks.frames(
+        settings.features, kept_frames(chunks.table.features[settings.features], settings.vad)
+    )
     if job.init and not settings.epochs:
         facts = {"recipe_of_the_network": job.init.manifest["recipe"], **job.init.manifest["training"]}
-        return Fitted(_finished(given, settings, frames, job.seed), facts)
+        return Model(_finished(given, settings, frames, job), facts)
 
-    select = TrainingFrames(job.select, settings.features, settings.vad, job.jobs)
-    updates = settings.epochs * -(-len(frames) // settings.batch)
-    _announce(frames, updates, settings, hardware)
-    with reproducible(job.seed, hardware.threads):
-        start = _weights(given[0], settings) if given else {}
-        trials = _best_trials(frames, select, start, settings, hardware, job)
-        networks = [_calibrated(trial, select, settings, hardware) for trial in trials]
-        parameters = parameter_count(LlaNetwork(settings))
+    select = LabelledChunks.of(job.select, [settings.features])
+    updates, precision = settings.epochs * -(-len(frames) // settings.batch), settings.precision_on(device)
+    sizes = f"{len(frames):,} frames; {updates:,} updates of {settings.batch:,} frames"
+    _log.info("%s, on %s in %s", sizes, device, precision)
+    if precision == "bf16" and not has_native_bf16(device):
+        _log.warning("this %s has no native bf16, so precision = fp32 is faster", device.type)
+    if (share := max(chunks.masked.mean(), 1 - chunks.masked.mean())) > _LOPSIDED_SHARE:
+        _log.warning(
+            "%.0f %% of the training chunks are of one class; the loss does not balance classes, "
+            "so decisions will lean to that one",
+            100 * share,
+        )
+    with reproducible(job.seed, settings.threads()):
+        network, start = LlaNetwork(settings), {}
+        if given:
+            stored = onnx_weights(given[0].network.serialised)
+            start = {name: stored[name] for name in network.state_dict()}
+        trials = best_trials(frames, select, start, settings, job)
+        networks = [_calibrated(trial, select, settings, device) for trial in trials]
     facts = {
-        "parameters": parameters,
+        "parameters": sum(weights.numel() for weights in network.parameters()),
         "frames": len(frames),
         "updates": updates,
-        "device": hardware.device.type,
-        "precision": hardware.precision,
+        "device": device.type,
+        "precision": precision,
         "trials": [
             {"number": t.number, "best_epoch": t.best_epoch, "validation_uar": t.best_uar, "loss": t.losses}
             for t in trials
         ],
     }
-    return Fitted(_finished(networks, settings, frames, job.seed), facts)
-
-
-def _announce(frames: TrainingFrames, updates: int, settings: Settings, hardware: Hardware) -> None:
-    where = f"on {hardware.device} in {hardware.precision}"
-    _log.info("%s", f"{len(frames):,} frames; {updates:,} updates of {settings.batch:,} frames, {where}")
-    if hardware.bf16 and not has_native_bf16(hardware.device):
-        _log.warning("this %s has no native bf16, so precision = fp32 is faster", hardware.device.type)
-    share = frames.masked.mean()
-    if max(share, 1 - share) > _LOPSIDED_SHARE:
-        _log.warning(
-            "%.0f %% of the training chunks are of one class; the loss does not balance classes, "
-            "so decisions will lean to that one",
-            100 * max(share, 1 - share),
-        )
-
-
-def _best_trials(
-    frames: TrainingFrames,
-    select: TrainingFrames,
-    start: Tensors,
-    settings: Settings,
-    hardware: Hardware,
-    job: TrainingJob,
-) -> list[TrainingState]:
-    """Run the trials, and return the best first. Only those that may yet be fused are kept."""
-    key = checkpoint_key(settings, job, (tensor.numpy() for tensor in start.values()))
-    trials = load_trials(job.checkpoint, key) if job.checkpoint else []
-    if trials:
-        _log.info("Resuming trial %d after epoch %d.", trials[-1].number, len(trials[-1].losses))
-    else:
-        trials.append(TrainingState(1, latest=start))
-    while True:
-        trial = trials[-1]
-        if settings.trials > 1:
-            _log.info("Trial %d of %d", trial.number, settings.trials)
-        for _ in run_epochs(trial, frames, select, settings, hardware, job.seed):
-            if job.checkpoint:
-                save_trials(job.checkpoint, key, trials)
-        trial.latest, trial.adam = {}, {}
-        trials = sorted(trials, key=lambda each: -each.best_uar)[:FUSED_TRIALS]
-        if trial.number == settings.trials:
-            return trials
-        trials.append(TrainingState(trial.number + 1, latest=start))
+    return Model(_finished(networks, settings, frames, job), facts)
 
 
 def _calibrated(
-    trial: TrainingState, select: TrainingFrames, settings: Settings, hardware: Hardware
+    trial: Trial, select: LabelledChunks, settings: Settings, device: torch.device
 ) -> FrameNetworkScorer:
-    network = LlaNetwork(settings)
-    network.load_state_dict(trial.best)
-    graph = Graph(to_onnx(network, torch.zeros(2, len(network.mean))))
-    calibrators = _calibrators(evidence(network.to(hardware.device), select), select)
-    return FrameNetworkScorer(graph, settings.features, settings.vad, calibrators=calibrators)
-
-
-def _calibrators(sums: Evidence, select: TrainingFrames) -> dict[Aggregation, Calibrator]:
     """Fit a calibrator for each aggregation, so that changing it later needs no fitting."""
-    place = np.arange(len(select.masked)) - np.searchsorted(select.chunks.item, select.chunks.item)
+    learner = Learner(settings, device)
+    learner.network.load_state_dict(trial.best)
+    sums, item = learner.evidence(select), select.table.item[select.usable]
+    place = np.arange(len(item)) - np.searchsorted(item, item)
     starts = [np.flatnonzero(place % span == 0) for span in _CALIBRATION_SPANS]
     spans = np.concatenate([np.add.reduceat(sums, each) for each in starts])
     masked = select.masked[np.concatenate(starts)]
-    return {
+    calibrators = {
         name: fit_calibrator(margin(spans, name), masked, spans[:, SECONDS], keep_decisions=True)
         for name in AGGREGATIONS
     }
+    graph = to_graph(learner.network, torch.zeros(2, len(learner.network.mean)))
+    return FrameNetworkScorer(graph, settings.features, settings.vad, settings.aggregation, calibrators)
 
 
 def _finished(
-    networks: Sequence[FrameNetworkScorer], settings: Settings, frames: TrainingFrames, seed: int
+    networks: Sequence[FrameNetworkScorer], settings: Settings, frames: LabelledFrames, job: TrainingJob
 ) -> Scorer:
     """Apply the recipe's aggregation and export, and fuse the networks if there are two."""
     members = [replace(network, aggregation=settings.aggregation) for network in networks]
-    for member in members:
-        if settings.export == "int8" and not is_quantised(member.graph.serialised):
-            sample, _ = next(frames.blocks(rng=np.random.default_rng(seed)))
-            member.graph = Graph(quantised(member.graph.serialised, sample[:_RANGE_FRAMES]))
+    if settings.export == "int8" and not (job.init and job.init.manifest["recipe"]["export"] == "int8"):
+        sample = frames.values(np.random.default_rng(job.seed).permutation(len(frames))[:_RANGE_FRAMES])
+        members = [replace(member, network=quantised(member.network, sample)) for member in members]
     return members[0] if len(members) == 1 else FusionScorer(members, "and")
 
 
 def _networks_of(model: Model, settings: Settings) -> list[FrameNetworkScorer]:
     """Return the networks of the `--init` model, after checking that they fit the recipe."""
     recipe = model.manifest.get("recipe", {})
-    members = model.scorer.parts().members or (model.scorer,)
-    networks = [member for member in members if isinstance(member, FrameNetworkScorer)]
+    networks = [each for each in model.scorer.leaves() if isinstance(each, FrameNetworkScorer)]
     if recipe.get("scorer") != "lla" or not networks:
         raise UsageError(f"{model.name} is not an lla model, so an lla system cannot start from it")
     wanted = settings.model_dump(mode="json")
@@ -170,8 +127,3 @@ def _networks_of(model: Model, settings: Settings) -> list[FrameNetworkScorer]:
     if settings.epochs and len(networks) > 1:
         raise UsageError(f"{model.name} is a fusion of trials, which cannot be trained further")
     return networks
-
-
-def _weights(scorer: FrameNetworkScorer, settings: Settings) -> Tensors:
-    stored = onnx_weights(scorer.graph.serialised)
-    return {name: stored[name] for name in LlaNetwork(settings).state_dict()}

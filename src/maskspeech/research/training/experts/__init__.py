@@ -1,1 +1,0 @@
-"""The `generic`, `phonetic` and `clusters` systems."""
