@@ -67,7 +67,7 @@ def test_a_fusion_has_heard_what_its_trained_members_have(folder, tmp_path):
     )  # its devel speakers are in the first's train
     system = recipe(folder, 'members = ["words.model", "words.toml"]')
     result = succeed("train", other, "--system", system, "-o", tmp_path / "fused.model")
-    assert "words.model was trained on" in result.out
+    assert "words.model was trained or tuned on" in result.out
     assert set(load_model(folder / "words.model").heard) <= set(load_model(tmp_path / "fused.model").heard)
 
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from maskspeech.model.file import Model
 from maskspeech.model.task import Task
-from maskspeech.research.corpus.cache import SILENCE, chunk_table, fingerprints
+from maskspeech.research.corpus.cache import chunk_table, fingerprints
 from maskspeech.research.corpus.items import LABELS, Corpus, Item
 from maskspeech.research.corpus.splits import HELD_OUT_SHARE, Roles, folds, hold_out, training_roles
+from maskspeech.research.evaluation.overlap import overlap_warnings
 from maskspeech.research.evaluation.predict import Predictions, predict
 from maskspeech.research.evaluation.scores import Scores, score
 from maskspeech.research.training.job import TrainingJob
@@ -63,7 +64,7 @@ def train(recipe: Recipe, corpus: Corpus, options: TrainingOptions, fold_count: 
         if not roles.test:
             return Trained(model, None)
         predictions, tested = predict(model, roles.test), roles.test
-    warnings = _overlap_warnings(_parents(recipe, options), tested)
+    warnings = overlap_warnings(_parents(recipe, options), tested)
     scores = score(
         predictions, options.seed, classes=corpus.classes, simulated=corpus.simulated, warnings=warnings
     )
@@ -156,21 +157,6 @@ def _checked(recipe: Recipe, corpus: Corpus, options: TrainingOptions, fold_coun
 def _parents(recipe: Recipe, options: TrainingOptions) -> list[Model]:
     """List the trained models that the new one is made from."""
     return [*([options.init] if options.init else []), *recipe.settings.models()]
-
-
-def _overlap_warnings(parents: Sequence[Model], tested: Sequence[Item]) -> list[str]:
-    warnings = []
-    for parent in parents:
-        if shared := {item.speaker for item in tested} & set(parent.speakers):
-            warnings.append(
-                f"{len(shared)} of the test speakers have the id of someone that {parent.name} was trained "
-                "on; if they are the same people, the score is too high"
-            )
-        elif count := np.isin(fingerprints(tested), parent.heard[parent.heard != SILENCE]).sum():
-            warnings.append(
-                f"{parent.name} was trained on {count} of the test rows, so the score is too high"
-            )
-    return warnings
 
 
 def _counts(items: Sequence[Item]) -> dict[str, int]:
