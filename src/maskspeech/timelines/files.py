@@ -2,12 +2,11 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from maskspeech.support.errors import CorpusError
+from maskspeech.support.errors import CorpusError, errors_in
 from maskspeech.support.tables.text import decoded, read_bytes
 from maskspeech.timelines.formats import FORMATS, read_document
 from maskspeech.timelines.formats.common import Document, Tier
@@ -39,7 +38,7 @@ class LabelFile:
     def intervals(self, recording_name: str = "") -> list[Interval]:
         """Gives the labels in order and without overlaps, at their times in the named recording."""
         words = Words(self.classes)
-        with _named_errors(self.path):
+        with errors_in(self.path, CorpusError):
             tiers = self.document.in_time_of(recording_name).tiers
             is_track = self.document.is_track
             found = self._from_track(tiers[0], words) if is_track else _from_tiers(tiers, words)
@@ -80,7 +79,7 @@ def is_label_file(path: Path) -> bool:
 
 def read_label_file(path: Path, classes: Sequence[str] = CLASSES) -> LabelFile:
     content = read_bytes(path, path, "a label file", CorpusError)
-    with _named_errors(path):
+    with errors_in(path, CorpusError):
         document = read_document(content)
     if document:
         return LabelFile(path, document, classes)
@@ -88,14 +87,6 @@ def read_label_file(path: Path, classes: Sequence[str] = CLASSES) -> LabelFile:
         raise NoLabelsError(f"{path} has no lines with tabs between a start, an end and a label")
     cause = "it is neither a TextGrid nor an ELAN file" if content.strip() else "it is empty"
     raise CorpusError(f"{path}: {cause}")
-
-
-@contextmanager
-def _named_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise CorpusError(f"{path}: {error}") from error
 
 
 def _from_tiers(tiers: Iterable[Tier], words: Words) -> list[Interval]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from maskspeech.support.errors import CorpusError
+from maskspeech.support.errors import CorpusError, errors_in
 from maskspeech.support.tables.reading import Row, Table, is_blank, read_table
 from maskspeech.timelines.files import flattened
 from maskspeech.timelines.interval import Interval
@@ -26,15 +26,11 @@ def read_label_table(
     if lacking := [column for column in ("start", "end", "label") if column not in table.columns]:
         raise CorpusError(f"{path} has no column named {lacking[0]!r}")
     for row in table.rows:
-        try:
+        with errors_in(f"{path}: row {row.number}", CorpusError):
             interval = _interval(table, row, words)
-        except ValueError as error:
-            raise CorpusError(f"{path}: row {row.number}: {error}") from error
         rows[number_of(row.cells["file"])].append(interval)
-    try:
+    with errors_in(path, CorpusError):
         return {number: flattened(own, [], []) for number, own in rows.items()}
-    except ValueError as error:
-        raise CorpusError(f"{path}: {error}") from error
 
 
 def _interval(table: Table, row: Row, words: Words) -> Interval:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from maskspeech.audio.reader import Upload
-from maskspeech.support.errors import MaskSpeechError
+from maskspeech.support.errors import MaskSpeechError, errors_in
 from maskspeech.support.problems import first_few
 from maskspeech.support.tables.text import read_bytes
 from maskspeech.timelines.formats import read_document
@@ -36,11 +36,9 @@ def read_speakers(
     """
     name = source.name if isinstance(source, Upload) else os.fspath(source)
     content = read_bytes(source.file if isinstance(source, Upload) else Path(name), name, "a file of turns")
-    try:
+    with errors_in(name, MaskSpeechError):
         if document := read_document(content, recording_name):
             return _speakers(document.in_time_of(recording_name), tiers, Path(name).name)
-    except ValueError as error:
-        raise MaskSpeechError(f"{name}: {error}") from error
     if not content.strip():
         raise MaskSpeechError(f"{name} is empty")
     raise MaskSpeechError(f"{name} is not a file of turns: RTTM with SPEAKER lines, a TextGrid, or ELAN")

@@ -8,6 +8,7 @@ from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 from urllib.parse import quote
 
+from maskspeech.support.errors import errors_in
 from maskspeech.support.problems import first_few
 from maskspeech.support.tables.text import folded, printable
 from maskspeech.timelines.formats.common import Document, FileFormat, Tier, Writing
@@ -72,10 +73,8 @@ def _read(text: str, recording_name: str) -> Document:
     for number, line in enumerate(text.splitlines(), 1):
         fields = line.split()
         if fields and not fields[0].startswith((";", "#")) and "SPEAKER" in fields[0].upper():
-            try:
+            with errors_in(f"line {number}"):
                 speaker, turn = _turn(fields)
-            except ValueError as error:
-                raise ValueError(f"line {number}: {error}") from error
             turns[fields[1]][speaker].append(turn)
     speakers = turns[_id_of(recording_name, list(turns))]
     return Document([Tier(name, own, name) for name, own in speakers.items()], blanks_are_turns=True)

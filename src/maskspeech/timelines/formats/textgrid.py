@@ -2,8 +2,6 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
-from dataclasses import replace
 
 from maskspeech.timelines.formats.common import REVISION, Document, FileFormat, Tier, Writing, revision_in
 from maskspeech.timelines.interval import Interval, tidy_name
@@ -21,8 +19,6 @@ _STARTS_A_NUMBER = re.compile(r"[+\-]?\.?\d")
 
 def _write(result: Result, writing: Writing) -> str:
     """Praat drops comments when it saves, so the revision is the name of an empty tier."""
-    from praatio.utilities.textgrid_io import getTextgridAsStr
-
     segments, (label_tier, probability_tier) = result.segments, own_tiers(writing.classes)
     roles = (*Words(writing.classes).tiers, SPEAKER_TIER, CHECKED)
     tiers: list[tuple[str, list[tuple[float, float, str]]]] = [
@@ -40,7 +36,14 @@ def _write(result: Result, writing: Writing) -> str:
         tiers.append((CHECKED, [(each.start, each.end, CHECKED) for each in checked]))
     if writing.revision:
         tiers.append((f"{REVISION} {writing.revision}".replace(" ", "-"), []))
-    extent = {"xmin": 0.0, "xmax": result.duration}
+    return text_of(tiers, result.duration)
+
+
+def text_of(tiers: list[tuple[str, list[tuple[float, float, str]]]], seconds: float) -> str:
+    """Writes each tier's name and intervals in the long form."""
+    from praatio.utilities.textgrid_io import getTextgridAsStr
+
+    extent = {"xmin": 0.0, "xmax": seconds}
     written = [{"class": "IntervalTier", "name": name, "entries": each, **extent} for name, each in tiers]
     return getTextgridAsStr(extent | {"tiers": written}, "long_textgrid", includeBlankSpaces=True)
 
@@ -52,14 +55,14 @@ def _recognises(text: str) -> bool:
 def read(text: str, _recording_name: str = "") -> Document:
     if not _recognises(text):
         raise ValueError(NOT_TEXT)
-    values = _Values(text)
     try:
-        found = list(_chronological_tiers(values) if values.text() == _CHRONOLOGICAL else _tiers(values))
+        found = _interval_tiers(_Values(text))
     except ValueError as error:
         raise ValueError(f"it is a damaged TextGrid ({error})") from error
-    tiers = [replace(tier, intervals=sorted(tier.intervals, key=lambda each: each.start)) for tier in found]
-    revision = revision_in(tier.name for tier in tiers)
-    return Document([tier for tier in tiers if not revision_in([tier.name])], revision=revision)
+    for tier in found:
+        tier.intervals.sort(key=lambda each: each.start)
+    revision = revision_in(tier.name for tier in found)
+    return Document([tier for tier in found if not revision_in([tier.name])], revision=revision)
 
 
 class _Values:
@@ -87,9 +90,6 @@ class _Values:
     def count(self) -> int:
         return int(min(self.number(), len(self._text)))
 
-    def interval(self) -> Interval:
-        return Interval(self.number(), self.number(), self.text())
-
     def __bool__(self) -> bool:
         return bool(self._tokens)
 
@@ -107,40 +107,30 @@ class _Values:
         return ValueError(f"line {line} has {token[0][:40]!r} where {wanted} belongs")
 
 
-def _tiers(values: _Values) -> Iterator[Tier]:
-    """Point tiers are read and left out."""
-    if (kind := values.text()) != "TextGrid":
+def _interval_tiers(values: _Values) -> list[Tier]:
+    """The chronological form declares all tiers first, and then starts each entry with its tier's number."""
+    is_chronological = values.text() == _CHRONOLOGICAL
+    if not is_chronological and (kind := values.text()) != "TextGrid":
         raise ValueError(f"it holds a Praat object of the class {kind[:40]!r}")
     values.number(), values.number()
+    tiers = []
     for _ in range(values.count()):
-        tier, size = _empty_tier(values), values.count()
-        for _ in range(size):
-            _add_entry(tier, values)
-        if tier:
-            yield tier
-    values.finish()
-
-
-def _chronological_tiers(values: _Values) -> Iterator[Tier]:
-    """All tiers are declared first. Then each entry starts with the number of its tier."""
-    values.number(), values.number()
-    tiers = [_empty_tier(values) for _ in range(values.count())]
-    while values:
+        kind, name, _start, end = values.text(), values.text(), values.number(), values.number()
+        tiers.append(Tier(name, [], end=end) if kind == "IntervalTier" else None)
+        for _ in range(0 if is_chronological else values.count()):
+            _add_entry(tiers[-1], values)
+    while is_chronological and values:
         if not 1 <= (number := values.count()) <= len(tiers):
             raise ValueError(f"it has an entry on tier {number}, and states {len(tiers)} tiers")
         _add_entry(tiers[number - 1], values)
-    return filter(None, tiers)
-
-
-def _empty_tier(values: _Values) -> Tier | None:
-    kind, name, _start, end = values.text(), values.text(), values.number(), values.number()
-    return Tier(name, [], end=end) if kind == "IntervalTier" else None
+    values.finish()
+    return [tier for tier in tiers if tier]
 
 
 def _add_entry(tier: Tier | None, values: _Values) -> None:
     if tier:
-        tier.intervals.append(values.interval())
-    else:
+        tier.intervals.append(Interval(values.number(), values.number(), values.text()))
+    else:  # The entries of a point tier are read and left out.
         values.number(), values.text()
 
 
