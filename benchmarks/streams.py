@@ -4,7 +4,7 @@ Usage: python benchmarks/streams.py DATA [--streams 500] [--seconds 120] [--comp
 
 An update's delay counts from the moment at which its second had been spoken, so it includes any lateness of
 this script, which shares the machine. To find the most that the server holds, offer too many, as with
---streams 1200: those that it refuses, or turns away in their first seconds, are counted apart.
+--streams 1200: those that it refuses, or turns away before an update, are counted apart.
 """
 
 import argparse

@@ -26,13 +26,13 @@ def test_a_worker_is_full_before_any_stream_is_late(clock):
     assert not full.is_too_much(751, waiting_seconds=0)
 
 
-def test_of_streams_that_come_all_at_once_those_that_fit_stay(clock):
+def test_streams_that_come_all_at_once_are_an_overload_until_they_have_been_sorted_out(clock):
     load = load_after(clock, 0.2, 1000, 0.001)
-    assert not load.turns_away(650, waiting_seconds=0.2, queue_length=200)
-    assert [load.turns_away(1200, 0, queue_length) for queue_length in (50, 200)] == [False, True]
-    assert [load.turns_away(650, 0, queue_length) for queue_length in (50, 200)] == [False, True]
+    assert not load.is_overloaded(650, waiting_seconds=0.2)
+    assert [load.is_overloaded(1200, waiting_seconds) for waiting_seconds in (0.05, 0.2)] == [False, True]
+    assert load.is_overloaded(650, waiting_seconds=0)
     clock[0] += 3
-    assert not load.turns_away(650, 0, 200)
+    assert not load.is_overloaded(650, waiting_seconds=0.2)
 
 
 def test_neither_fast_uploads_nor_a_lone_stream_turn_others_away(clock):

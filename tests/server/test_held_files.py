@@ -15,6 +15,7 @@ from maskspeech.model.file import load_model
 from maskspeech.server import held, sound
 from maskspeech.server.app import create_app
 from maskspeech.server.settings import ServerSettings
+from maskspeech.server.shared_file import SharedFile
 from maskspeech.server.sound import Part, Sound
 from maskspeech.support.errors import AudioError
 
@@ -75,7 +76,7 @@ def test_a_file_goes_when_it_is_dropped_or_crowded_out_or_its_lease_ends(client,
     monkeypatch.setattr(held, "LEASE_SECONDS", 0.05)
     with path.open("rb") as file:
         files = held.HeldFiles(most=1)
-        files.add(held.Held("a.wav", held.SharedFile(file)))
+        files.add(held.Held("a.wav", SharedFile(file), 10))
         deadline = time.monotonic() + 30
         while not file.closed and time.monotonic() < deadline:
             time.sleep(0.02)

@@ -13,9 +13,9 @@ from voices import RATE, voice, write_wav
 from maskspeech.audio import Recording
 from maskspeech.audio.reader import Upload
 from maskspeech.model.file import load_model
+from maskspeech.server import services
 from maskspeech.server.app import create_app
 from maskspeech.server.background import Background
-from maskspeech.server.routes import work
 from maskspeech.server.settings import ServerSettings
 from maskspeech.simulation.masks import NAMED_CURVES
 from maskspeech.simulation.wearing import wear
@@ -42,7 +42,7 @@ def folder(tmp_path_factory):
 def client():
     """In this process, comparisons included; test_server.py covers the background process."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Background, "call", lambda self, function, *arguments: function(*arguments))
+        patch.setattr(Background, "call", lambda self, work: work())
         yield TestClient(create_app(load_model(), ServerSettings(audio_seconds=10)), "http://localhost")
 
 
@@ -216,8 +216,8 @@ def test_work_shows_its_progress_and_ends_when_its_client_has_gone(client, folde
         seen.append(client.get("/v1/page/progress/mine").json())
         return True
 
-    monkeypatch.setattr(work, "_SECONDS_BETWEEN_CHECKS", 0)
-    monkeypatch.setattr(work.Request, "is_disconnected", gone)
+    monkeypatch.setattr(services, "_SECONDS_BETWEEN_CHECKS", 0)
+    monkeypatch.setattr(services.Request, "is_disconnected", gone)
     files = {"audio": (folder / "talk.wav").read_bytes()}
     response = client.post("/v1/detect", files=files, headers={"X-Progress-Id": "mine"})
     assert (refusal(response), seen) == ((422, "the client has gone"), [{"step": 1, "share": 1.0}])

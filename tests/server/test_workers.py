@@ -1,4 +1,5 @@
 import asyncio
+import math
 from dataclasses import asdict
 
 import numpy as np
@@ -19,7 +20,7 @@ def pcm(samples):
 
 def opened(held, count):
     for number in range(count):
-        held.open(number, sessions.options_of(MODEL, QUERY, None), QUERY)
+        held.open(number, QUERY.options(MODEL, None), QUERY)
     return held
 
 
@@ -67,3 +68,22 @@ def test_waiting_streams_share_a_batch():
 
     assert [len(outcome.updates) for outcome in asyncio.run(crowd())] == [1] * 60
     assert sizes == [32, 28]
+
+
+@pytest.mark.parametrize(("is_overloaded", "statuses"), [(False, [None] * 3), (True, [429, None, None])])
+def test_only_an_overload_turns_a_stream_away_and_only_one_whose_patience_has_run_out(
+    monkeypatch, is_overloaded, statuses
+):
+    monkeypatch.setattr(workers.Load, "is_overloaded", lambda *_: is_overloaded)
+    worker = workers.Worker(MODEL, 99, own_process=False)
+    opened(worker.sessions.result(), 3)
+
+    async def crowd():
+        patiences = enumerate((-1, 60, math.inf))
+        return await asyncio.gather(
+            *(worker.score(number, bytes(4 * RATE), own) for number, own in patiences)
+        )
+
+    outcomes = asyncio.run(crowd())
+    assert [outcome.error and outcome.error.status_code for outcome in outcomes] == statuses
+    assert [len(outcome.updates) for outcome in outcomes] == [status is None for status in statuses]

@@ -3,16 +3,10 @@
 import math
 import time
 
-from maskspeech.support.errors import MaskSpeechError
-
 _FULL_SHARE = 0.7  # A worker that needs more of its time has none left for bursts and for relearning.
 _MEMORY_SECONDS = 2.0
 _LATE_SECONDS = 0.12
 _ALWAYS_TAKEN = 4  # With so few, the streams are not what makes the machine slow.
-
-
-class BusyError(MaskSpeechError):
-    """The client may try again later."""
 
 
 class Load:
@@ -40,15 +34,11 @@ class Load:
         needs_too_long = streams * self._work_seconds > _FULL_SHARE * self._audio_seconds
         return streams > _ALWAYS_TAKEN and is_pressed and needs_too_long
 
-    def turns_away(self, streams: int, waiting_seconds: float, queue_length: int) -> bool:
-        """Whether a new stream must go, because its update would be late just after an overload.
+    def is_overloaded(self, streams: int, waiting_seconds: float) -> bool:
+        """Whether too many streams have lately made each other wait.
 
-        Streams that come all at once are in before their load shows. Those that stay are the ones that find
-        the queue short, so they are also spread over the second.
+        Streams that come all at once are in before their load shows. It takes a while to sort them out.
         """
-        queue_seconds = queue_length * self._work_seconds / max(1, self._audio_seconds)
-        if (delay := max(waiting_seconds, queue_seconds)) <= _LATE_SECONDS:
-            return False
-        if self.is_too_much(streams, delay):
+        if waiting_seconds > _LATE_SECONDS and self.is_too_much(streams, waiting_seconds):
             self._overloaded_at = time.monotonic()
         return time.monotonic() - self._overloaded_at < _MEMORY_SECONDS

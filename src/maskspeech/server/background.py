@@ -4,7 +4,6 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import TypeVar
 
@@ -18,38 +17,27 @@ _SECONDS_BETWEEN_REPORTS = 0.25
 
 
 class Background:
+    """Requests' threads take turns here."""
+
     def __init__(self) -> None:
-        self._child, self._turn = Child(), threading.Lock()
+        self._child, self._turn = Child(while_waiting=_report), threading.Lock()
 
-    def call(self, function: Callable[..., T], *arguments: object) -> T:
-        """Requests' threads take turns here.
+    def call(self, work: Callable[[], T]) -> T:
+        while not self._turn.acquire(timeout=_SECONDS_BETWEEN_REPORTS):
+            _report()
+        try:
+            self._child.call(_yield_to_the_streams)  # This comes first, since unpacking `work` imports a lot.
+            return self._child.call(work)
+        except CrashError as error:
+            raise CrashError(f"the work was not finished, perhaps for lack of memory: {error}") from error
+        finally:
+            self._turn.release()
 
-        A report of progress raises once the client has gone or the server stops, and that ends the work.
-        """
-        with progress.task("working", None) as advance:
-            while not self._turn.acquire(timeout=_SECONDS_BETWEEN_REPORTS):
-                advance(0)
-            try:
-                return self._watched(advance, function, *arguments)
-            except CrashError as error:
-                cause = f"the work was not finished, perhaps for lack of memory: {error}"
-                raise CrashError(cause) from error
-            finally:
-                self._turn.release()
 
-    def _watched(self, advance: progress.Advance, function: Callable[..., T], *arguments: object) -> T:
-        with ThreadPoolExecutor(1) as thread:
-            # This comes first, because unpacking the real call imports a lot.
-            thread.submit(self._child.call, _yield_to_the_streams)
-            work = thread.submit(self._child.call, function, *arguments)
-            try:
-                while not wait([work], _SECONDS_BETWEEN_REPORTS).done:
-                    advance(0)
-            except BaseException:
-                self._child.abandon()
-                self._child = Child()
-                raise
-        return work.result()
+def _report() -> None:
+    """A report of progress raises once the client has gone or the server stops, and that ends the work."""
+    with progress.task("working", None) as advance:
+        advance(0)
 
 
 def _yield_to_the_streams() -> None:

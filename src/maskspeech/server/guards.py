@@ -8,145 +8,108 @@ from urllib.parse import urlsplit
 
 from fastapi import HTTPException
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocket
 
+from maskspeech.server.refusals import BUSY, HANG_UP, IDLE, TOO_LARGE, close_code, refusal
 from maskspeech.server.settings import ServerSettings, is_loopback
-from maskspeech.server.stopping import Stopping, StoppingError
+from maskspeech.server.stopping import Stopping
 
-POLICY_VIOLATION = 1008
 # Browsers cannot set a WebSocket's headers, and a token in its URL would end up in logs.
-TOKEN_PROTOCOL = "bearer"
-_SLOWEST_UPLOAD_BYTES_A_SECOND = 2000
-_HANG_UP = {"Connection": "close"}
-
-
-class Gate:
-    """Checks the caller of everything under /v1."""
-
-    def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
-        self._app, self._settings = app, settings
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        guarded = scope["type"] in ("http", "websocket") and scope["path"].startswith("/v1")
-        refusal = self._refusal(scope) if guarded else None
-        if refusal is None:
-            await self._app(scope, receive, send)
-        elif scope["type"] == "http":
-            status, cause = refusal
-            headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
-            await JSONResponse({"error": cause}, status, headers)(scope, receive, send)
-        else:
-            socket = WebSocket(scope, receive, send)
-            if refusal[0] == 401:  # only an accepted socket can be told why
-                await socket.accept(protocol_of(scope))
-            await socket.close(POLICY_VIOLATION, refusal[1])
-
-    def _refusal(self, scope: Scope) -> tuple[int, str] | None:
-        headers, token = Headers(scope=scope), self._settings.token
-        host, origin = headers.get("host", ""), headers.get("origin")
-        # Without this, any site could point its own name at this machine and pass as the server's own page.
-        if not token and not is_loopback(_host_name(host)):
-            return 403, "without a token, the server answers only to localhost and loopback addresses"
-        own = origin is None or origin.partition("://")[2].lower() == host.lower()
-        if not own and origin not in self._settings.origins:
-            return 403, "pages of this origin may not call the server; see --origin"
-        if token and not compare_digest(_offered_token(scope).encode(), token.encode()):
-            return 401, "the bearer token is missing or wrong"
-        return None
-
-
-def protocol_of(scope: Scope) -> str | None:
-    return TOKEN_PROTOCOL if TOKEN_PROTOCOL in scope["subprotocols"] else None
-
-
-def _offered_token(scope: Scope) -> str:
-    protocols = list(scope.get("subprotocols", ()))
-    if protocols[:1] == [TOKEN_PROTOCOL]:
-        return "".join(protocols[1:2])
-    scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else ""
-
-
-def _host_name(host: str) -> str:
-    try:
-        return urlsplit(f"//{host}").hostname or ""
-    except ValueError:
-        return ""
-
-
-class Patience:
-    """Waits `seconds` in all for each `least_bytes`, so that a trickle cannot keep a place for ever."""
-
-    def __init__(self, stopping: Stopping, seconds: float, least_bytes: float) -> None:
-        self._stopping, self._seconds, self._least_bytes = stopping, seconds, least_bytes
-        self._waited, self._received = 0.0, 0
-
-    async def next(self, receive: Receive) -> Message:
-        since = time.monotonic()
-        message = await self._stopping.wait_for(receive, self._seconds - self._waited)
-        self._waited += time.monotonic() - since
-        self._received += len(message.get("body") or message.get("bytes") or b"")
-        if self._received >= self._least_bytes:
-            self._waited, self._received = 0.0, 0
-        return message
+_TOKEN_PROTOCOL = "bearer"
+_SLOWEST_UPLOAD_KB_A_SECOND = 2
+_LEAST_BYTES_OF_A_STREAM = 64  # One that sends less counts as idle. Any packet has more.
+_SECONDS_BETWEEN_CHECKS = 0.25
 
 
 class _UnreadError(Exception):
-    """The client does not take its answer."""
+    """The client does not take its answers, and so cannot be told why they end."""
 
 
-class UploadLimits:
-    """Holds uploads to their number, size and speed, whether or not they state a length."""
+class Guards:
+    """Checks the caller of everything under /v1, limits uploads, and ends uploads and streams that stall."""
 
     def __init__(self, app: ASGIApp, settings: ServerSettings, stopping: Stopping) -> None:
         self._app, self._settings, self._stopping = app, settings, stopping
-        self._running = 0
+        self._uploads = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["method"] != "POST":
-            await self._app(scope, receive, send)
-            return
+        is_upload = scope.get("method") == "POST"
         try:
-            self._check_size(int(Headers(scope=scope).get("content-length", 0)))
-            if self._running >= self._settings.uploads:
-                cause = f"the server is busy with its limit of {self._settings.uploads} uploads; try again"
-                raise HTTPException(429, cause, {"Retry-After": "1"})
-        except HTTPException as refusal:
-            response = JSONResponse({"error": refusal.detail}, refusal.status_code, refusal.headers)
-            await response(scope, receive, send)
+            if scope.get("path", "").startswith("/v1"):
+                _check_caller(scope, self._settings)
+            if is_upload:
+                self._check_size(int(Headers(scope=scope).get("content-length", 0)))
+                self._check_room()
+                receive, send = self._upload(receive), self._timed(send)
+            elif scope["type"] == "websocket":
+                self._stopping.check()
+                idle = f"the stream was idle for {self._settings.idle_seconds:g} s"
+                receive, send = self._patient(receive, _LEAST_BYTES_OF_A_STREAM, idle), self._timed(send)
+        except HTTPException as error:
+            await _turn_away(error, scope, receive, send)
             return
-        self._running += 1
+        self._uploads += is_upload
         try:
             with suppress(_UnreadError):
-                await self._app(scope, self._limited(receive), self._timed(send))
+                await self._app(scope, receive, send)
         finally:
-            self._running -= 1
+            self._uploads -= is_upload
 
-    def _limited(self, receive: Receive) -> Receive:
-        seconds = self._settings.idle_seconds
-        patience = Patience(self._stopping, seconds, seconds * _SLOWEST_UPLOAD_BYTES_A_SECOND)
+    def _check_room(self) -> None:
+        if self._uploads >= self._settings.uploads:
+            cause = f"the server is busy with its limit of {self._settings.uploads} uploads; try again"
+            raise HTTPException(BUSY, cause, {"Retry-After": "1"})
+
+    def _check_size(self, size: int) -> None:
+        if size > self._settings.upload_mb * 1e6:
+            raise HTTPException(
+                TOO_LARGE,
+                f"the upload is larger than the limit of {self._settings.upload_mb:g} MB; send the sound "
+                "alone as FLAC or M4A, or ask whoever runs the server for a higher limit",
+            )
+
+    def _upload(self, receive: Receive) -> Receive:
+        """An upload need not state its length, so its bytes are counted too."""
+        seconds, speed = self._settings.idle_seconds, _SLOWEST_UPLOAD_KB_A_SECOND
+        cause = f"the upload stalled for {seconds:g} s, or was slower than {speed} kB a second"
+        patient = self._patient(receive, 1000 * speed * seconds, cause)
         received, complete = 0, False
 
         async def limited() -> Message:
             nonlocal received, complete
-            if complete:  # all that can still come is that the client has gone
+            if complete:  # All that can still come is that the client has gone.
                 return await receive()
-            try:
-                message = await patience.next(receive)
-            except StoppingError as error:
-                raise HTTPException(503, str(error), _HANG_UP) from None
-            except TimeoutError:
-                speed = f"{_SLOWEST_UPLOAD_BYTES_A_SECOND / 1000:g} kB a second"
-                cause = f"the upload stalled for {seconds:g} s, or was slower than {speed}"
-                raise HTTPException(408, cause, _HANG_UP) from None
+            message = await patient()
             received += len(message.get("body", b""))
             complete = not message.get("more_body")
             self._check_size(received)
             return message
 
         return limited
+
+    def _patient(self, receive: Receive, least_bytes: float, cause: str) -> Receive:
+        """Waits the idle time in all for each `least_bytes`, so that a trickle cannot keep its place."""
+        left, received = self._settings.idle_seconds, 0
+
+        async def patient() -> Message:
+            nonlocal left, received
+            message = None
+            while message is None:
+                self._stopping.check()
+                if left <= 0:
+                    raise HTTPException(IDLE, cause, HANG_UP)
+                since = time.monotonic()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(min(left, _SECONDS_BETWEEN_CHECKS)):
+                        message = await receive()
+                left -= time.monotonic() - since
+            received += len(message.get("body") or message.get("bytes") or b"")
+            if received >= least_bytes:
+                left, received = self._settings.idle_seconds, 0
+            return message
+
+        return patient
 
     def _timed(self, send: Send) -> Send:
         async def timed(message: Message) -> None:
@@ -158,10 +121,48 @@ class UploadLimits:
 
         return timed
 
-    def _check_size(self, size: int) -> None:
-        if size > self._settings.upload_mb * 1e6:
-            raise HTTPException(
-                413,
-                f"the upload is larger than the limit of {self._settings.upload_mb:g} MB; send the sound "
-                "alone as FLAC or M4A, or ask whoever runs the server for a higher limit",
-            )
+
+async def accept(socket: WebSocket) -> None:
+    """A browser hangs up unless the server names the protocol that carried its token."""
+    await socket.accept(_TOKEN_PROTOCOL if _TOKEN_PROTOCOL in socket.scope["subprotocols"] else None)
+
+
+async def _turn_away(error: HTTPException, scope: Scope, receive: Receive, send: Send) -> None:
+    if scope["type"] == "http":
+        response = await refusal(scope, error)
+        await response(scope, receive, send)
+        return
+    socket = WebSocket(scope, receive, send)
+    if error.status_code != 403:  # Only an accepted socket can be told why, which other sites are not.
+        await accept(socket)
+    await socket.close(close_code(error), error.detail)
+
+
+def _check_caller(scope: Scope, settings: ServerSettings) -> None:
+    headers = Headers(scope=scope)
+    host, origin = headers.get("host", ""), headers.get("origin")
+    # Without this, any site could point its own name at this machine and pass as the server's own page.
+    if not settings.token and not is_loopback(_host_name(host)):
+        raise HTTPException(
+            403, "without a token, the server answers only to localhost and loopback addresses"
+        )
+    own = origin is None or origin.partition("://")[2].lower() == host.lower()
+    if not own and origin not in settings.origins:
+        raise HTTPException(403, "pages of this origin may not call the server; see --origin")
+    if settings.token and not compare_digest(_offered_token(scope).encode(), settings.token.encode()):
+        raise HTTPException(401, "the bearer token is missing or wrong", {"WWW-Authenticate": "Bearer"})
+
+
+def _offered_token(scope: Scope) -> str:
+    protocols = list(scope.get("subprotocols", ()))
+    if protocols[:1] == [_TOKEN_PROTOCOL]:
+        return "".join(protocols[1:2])
+    scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def _host_name(host: str) -> str:
+    try:
+        return urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from maskspeech.model.file import Model
-from maskspeech.server.app import LARGEST_MESSAGE_BYTES, Services, create_app
+from maskspeech.server.app import LARGEST_MESSAGE_BYTES, create_app
 from maskspeech.server.settings import ServerSettings, is_loopback
 from maskspeech.server.stopping import Stopping
 from maskspeech.server.workers import warm_up
@@ -43,7 +43,7 @@ def serve(model: Model, settings: ServerSettings, host: str, port: int) -> None:
     warm_up(model)
     _allow_many_connections()
     app = create_app(model, settings)
-    services: Services = app.state.services
+    services = app.state.services
 
     def finish() -> None:
         # A thread that is inside a C library cannot be stopped, and Python would wait for it at its exit.
@@ -99,7 +99,7 @@ def listen(
             raise MaskSpeechError("the server has stopped by itself")
         finally:
             signal.signal(signal.SIGTERM, signal.SIG_IGN)  # `timeout` sends it twice.
-            stopping.begin()
+            stopping.begun = True
             finish()
             server.should_exit = True
             thread.join(_SECONDS_TO_STOP)

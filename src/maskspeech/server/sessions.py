@@ -40,32 +40,32 @@ class Query(BaseModel):
     prior: float = 0.5
     speakers: str = "auto"
 
+    @property
+    def bytes_a_second(self) -> int:
+        return self.rate * self.channels * (4 if self.encoding == "f32" else 2)
 
-def options_of(model: Model, query: Query, reference: BinaryIO | None) -> Options:
-    upload = None if reference is None else Upload("the reference", reference, LONGEST_REFERENCE_SECONDS)
-    options = Options.of(
-        model,
-        reference=upload,
-        reference_span=(0, query.calibrate) if query.calibrate else None,
-        threshold=query.threshold,
-        prior=query.prior,
-        speakers=parse_speakers(query.speakers, may_name_a_file=False),
-    )
-    if options.reference and not options.reference.encoded_by and query.encoding == "packets":
-        # The file is closed before the first packet says which model judges.
-        for possible in with_predecessors(model):
-            options.reference.for_model(possible, NAME)
-    return options
+    def parser(self) -> PcmParser:
+        return PcmParser(NAME, "f32" if self.encoding == "f32" else "s16", self.channels)
 
-
-def pcm_parser(query: Query) -> PcmParser:
-    return PcmParser(NAME, "f32" if query.encoding == "f32" else "s16", query.channels)
+    def options(self, model: Model, reference: BinaryIO | None) -> Options:
+        upload = None if reference is None else Upload("the reference", reference, LONGEST_REFERENCE_SECONDS)
+        given = dict(self) | {
+            "reference": upload,
+            "reference_span": (0, self.calibrate) if self.calibrate else None,
+            "speakers": parse_speakers(self.speakers, may_name_a_file=False),
+        }
+        options = Options.of(model, **given)
+        if options.reference and not options.reference.encoded_by and self.encoding == "packets":
+            # The file is closed before the first packet says which model judges.
+            for possible in with_predecessors(model):
+                options.reference.for_model(possible, NAME)
+        return options
 
 
 class _PcmSession:
     def __init__(self, model: Model, options: Options, query: Query, most_seconds: float) -> None:
         self.live, self.meter = LiveEvidence(model, query.rate, most_seconds), Meter(model, options)
-        self._parser = pcm_parser(query)
+        self._parser = query.parser()
 
     def cut(self, data: bytes) -> list[Chunks]:
         return list(self.live.cut(self._parser.samples(data)))

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from maskspeech.audio import Recording, Samples
 from maskspeech.detection.link.receiver import holds_packets
-from maskspeech.server.held import SharedFile
+from maskspeech.server.shared_file import SharedFile
 from maskspeech.support.errors import AudioError, UsageError
 
 # The page's sound.js has these two as well.
@@ -21,6 +21,7 @@ ROWS = 128  # of the spectrogram, from 0 to 8 kHz
 
 # Other sites' pages may not use these answers, and the browser may not store them.
 PRIVATE = {"Cross-Origin-Resource-Policy": "same-origin", "Cache-Control": "no-store"}
+BYTES = "application/octet-stream"
 
 _STORED = np.dtype(np.float16)  # as small as 16-bit PCM, and as good for a very quiet recording
 _SHORT_SECONDS = 120  # so much is decoded in a moment
@@ -141,4 +142,4 @@ def sound_response(samples: Samples) -> Response:
 
 
 def bytes_response(content: bytes) -> Response:
-    return Response(content, headers=PRIVATE, media_type="application/octet-stream")
+    return Response(content, headers=PRIVATE, media_type=BYTES)

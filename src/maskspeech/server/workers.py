@@ -6,6 +6,8 @@ server, and in a process of its own on a server of many streams.
 
 import asyncio
 import gc
+import itertools
+import math
 import multiprocessing
 import os
 import signal
@@ -13,18 +15,21 @@ import threading
 import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.managers import BaseManager
 from operator import methodcaller
 from typing import Any
 
 import numpy as np
+from fastapi import HTTPException
 from threadpoolctl import threadpool_limits
 
 from maskspeech.audio import RATE
 from maskspeech.detection.detector import Detector
 from maskspeech.model.file import Model
-from maskspeech.server.admission import BusyError, Load
+from maskspeech.server.admission import Load
+from maskspeech.server.refusals import BUSY
 from maskspeech.server.sessions import Outcome, Sessions
 from maskspeech.support.parallel.child import CrashError
 
@@ -39,14 +44,19 @@ _THREADS = 4
 class _Request:
     stream: int
     data: bytes
+    patience: float
     answer: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
     since: float = field(default_factory=time.monotonic)
+
+    def resolve(self, outcome: Outcome) -> None:
+        if not self.answer.cancelled():
+            self.answer.set_result(outcome)
 
 
 class Worker:
     def __init__(self, model: Model, most_seconds: float, own_process: bool) -> None:
         self.streams: set[int] = set()
-        self._load = Load()
+        self._numbers, self._load = itertools.count(), Load()
         self.has_died = False
         self._waiting: deque[_Request] = deque()
         self._scoring: asyncio.Task[None] | None = None
@@ -64,15 +74,17 @@ class Worker:
     def has_time_to_spare(self) -> bool:
         return self._waiting_seconds < _SPARE_SECONDS and not self._long_turn.locked()
 
-    def admit(self, stream: int) -> None:
+    def admit(self) -> int:
+        """Returns the number by which the new stream is known."""
         if self._load.is_too_much(len(self.streams) + 1, self._waiting_seconds):
-            raise BusyError("the server can only just keep up with its streams; try again later")
-        self.streams.add(stream)
+            raise HTTPException(BUSY, "the server can only just keep up with its streams; try again later")
+        self.streams.add(stream := next(self._numbers))
+        return stream
 
-    def check_trial(self, stream: int) -> None:
-        if self._load.turns_away(len(self.streams), self._waiting_seconds, len(self._waiting)):
-            self.streams.discard(stream)
-            raise BusyError("the server is overloaded, and turns away new streams; try again later")
+    async def release(self, stream: int) -> None:
+        self.streams.remove(stream)
+        with suppress(CrashError):
+            await self.call("forget", stream)
 
     async def call(self, method: str, *arguments: object) -> Any:
         """Calls a method of the worker's `Sessions` in a thread."""
@@ -84,8 +96,9 @@ class Worker:
             await asyncio.sleep(min(self._waiting_seconds, _SPARE_SECONDS))
             return await self.call(method, *arguments)
 
-    async def score(self, stream: int, data: bytes) -> Outcome:
-        self._waiting.append(request := _Request(stream, data))
+    async def score(self, stream: int, data: bytes, patience: float = math.inf) -> Outcome:
+        """In an overload, the stream is turned away once it has waited for `patience` seconds."""
+        self._waiting.append(request := _Request(stream, data, patience))
         if self._scoring is None or self._scoring.done():
             self._scoring = asyncio.create_task(self._score_all())
         return await request.answer
@@ -95,11 +108,18 @@ class Worker:
             gathering = min(_LONGEST_GATHERING_SECONDS, len(self.streams) * _GATHERING_SECONDS_PER_STREAM)
             if gathering > self._waiting_seconds:
                 await asyncio.sleep(gathering - self._waiting_seconds)
+            if self._load.is_overloaded(len(self.streams), self._waiting_seconds):
+                self._turn_away_the_impatient()
             spare_seconds = _SPARE_SECONDS - self._waiting_seconds
             batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), _LARGEST_BATCH))]
             for request, outcome in zip(batch, await self._outcomes(batch, spare_seconds), strict=True):
-                if not request.answer.cancelled():
-                    request.answer.set_result(outcome)
+                request.resolve(outcome)
+
+    def _turn_away_the_impatient(self) -> None:
+        cause = "the server is overloaded, and turns away new streams; try again later"
+        for request in [each for each in self._waiting if time.monotonic() - each.since > each.patience]:
+            self._waiting.remove(request)
+            request.resolve(Outcome([], HTTPException(BUSY, cause)))
 
     async def _outcomes(self, batch: list[_Request], spare_seconds: float) -> list[Outcome]:
         start, pieces = time.monotonic(), [(request.stream, request.data) for request in batch]

@@ -2,17 +2,18 @@
 
 import json
 import shutil
-from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple
 
-from fastapi import Response, UploadFile
+from fastapi import APIRouter, File, Response, UploadFile
 from pydantic import Field, WithJsonSchema
 
 from maskspeech.audio import Recording
+from maskspeech.audio.reader import Upload
 from maskspeech.comparison.given import CURVE_SUFFIXES, GivenMask, masks_in_table, typical_mask
 from maskspeech.comparison.hearing.audiogram import (
     TYPICAL_AUDIOGRAMS,
@@ -22,32 +23,27 @@ from maskspeech.comparison.hearing.audiogram import (
 )
 from maskspeech.comparison.hearing.listener import DEFAULT_SNR_DB, make_listener
 from maskspeech.comparison.hearing.sii import NORMAL_LEVEL_DB
-from maskspeech.comparison.pairing.inputs import numbered
-from maskspeech.server.background import Background
-from maskspeech.server.routes import comparison_files
-from maskspeech.server.routes.comparison_files import SavedUpload
-from maskspeech.server.routes.downloads import download
+from maskspeech.comparison.pairing.inputs import match_inputs, numbered
 from maskspeech.server.routes.forms import (
     Form,
     OptionalFile,
     TextOrFile,
     as_upload,
     name_of,
+    only_fields_of,
     read_as_path,
 )
-from maskspeech.server.settings import ServerSettings
+from maskspeech.server.services import Services, Shared
 from maskspeech.simulation.masks import NAMED_CURVES
 from maskspeech.support.errors import UsageError, require_extra
 from maskspeech.support.storage import writing
 
-if TYPE_CHECKING:
-    from maskspeech.comparison.run import Findings
-
-T = TypeVar("T")
-
 MOST_MASKS = 8
+FOR_THE_PAGE = "page"
 # The API docs show a file chooser for this schema. Text is taken too.
 _FileOrName = Annotated[UploadFile | str, WithJsonSchema({"type": "string", "format": "binary"})]
+
+router = APIRouter()
 
 
 class CompareForm(Form):
@@ -74,46 +70,76 @@ class CompareForm(Form):
     ] = "json"
 
 
-def response(settings: ServerSettings, background: Background, form: CompareForm) -> Response:
-    if form.format in comparison_files.EQUALISERS:
-        form = form.model_copy(update={"phones": False})  # the curve is the same without them
-    file = compare(settings, background, form, partial(comparison_files.file_of, form.format))
-    return Response(file.content, media_type=file.media_type) if form.format == "json" else download(*file)
+class _SavedUpload(NamedTuple):
+    """An upload on disk, which another process can open."""
+
+    name: str
+    path: Path
+    most_seconds: float
 
 
-def compare(
-    settings: ServerSettings, background: Background, form: CompareForm, present: "Callable[[Findings], T]"
-) -> T:
-    """`present` runs in the background process too. What is wrong is refused before it waits its turn."""
+@router.post("/compare", dependencies=[only_fields_of(CompareForm)])
+def compare(services: Shared, form: Annotated[CompareForm, File()]) -> Response:
+    """What a mask does to speech: the JSON of `maskspeech compare`, in a list for several masks.
+
+    Needs the `analysis` extra.
+    """
+    return compared(services, form, form.format).response()
+
+
+def compared(services: Services, form: CompareForm, kind: str) -> Any:
+    """`kind` is a format, or `FOR_THE_PAGE`. What is wrong is refused before the request waits its turn."""
     require_extra("analysis", "jinja2", "matplotlib", "pocketsphinx", "pystoi", "rapidfuzz")
     if len(form.masked) > MOST_MASKS:
         raise UsageError(f"the server compares at most {MOST_MASKS} masks at once, not {len(form.masked)}")
-    audiogram, measures = _audiogram(form.audiogram), form.measures or form.format == "measures"
+    audiogram, measures = _audiogram(form.audiogram), form.measures or kind == "measures"
     if measures:
         require_extra("praat", "parselmouth")
     listener = make_listener(audiogram, form.snr_db, form.speech_level, form.aids, form.listener)
     names = numbered([each if isinstance(each, str) else name_of(each) for each in form.masked])
     with TemporaryDirectory() as folder:
 
-        def saved(file: UploadFile, role: object) -> SavedUpload:
-            return _saved(file, Path(folder, str(role)), settings.compare_seconds)
+        def saved(file: UploadFile, role: object) -> _SavedUpload:
+            return _saved(as_upload(file, services.settings.compare_seconds), Path(folder, str(role)))
 
-        masked: dict[str, SavedUpload | GivenMask] = {}
+        masked: dict[str, _SavedUpload | GivenMask] = {}
         for number, (name, each) in enumerate(zip(names, form.masked, strict=True)):
             if isinstance(each, str) or Path(name_of(each)).suffix.lower() in CURVE_SUFFIXES:
                 for own, mask in _given(name, each).items():
                     masked[f"{name}:{own}" if own != name and own in (*masked, *names) else own] = mask
             else:
                 masked[name] = saved(each, number)
-        if form.format in comparison_files.EQUALISERS and len(masked) > 1:
+        is_equaliser = kind.startswith("equaliser")
+        if is_equaliser and len(masked) > 1:
             raise UsageError("an equaliser undoes one mask; give only that mask")
         clear = saved(form.clear, "clear") if form.clear else None
         control = saved(form.control, "control") if form.control else None
-        return background.call(
-            partial(
-                comparison_files.compared, present, clear, masked, control, listener, form.phones, measures
-            )
-        )
+        phones = form.phones and not is_equaliser  # The curve is the same without them.
+        options = {"listener": listener, "phones": phones, "measures": measures}
+        return services.background.call(partial(_in_the_background, kind, clear, masked, control, **options))
+
+
+def _in_the_background(
+    kind: str,
+    clear: _SavedUpload | None,
+    masked: dict[str, _SavedUpload | GivenMask],
+    control: _SavedUpload | None,
+    **options: Any,
+) -> Any:
+    # These take long to import, and the server's own process has no use for them.
+    from maskspeech.comparison.run import compare_masks
+    from maskspeech.server.routes.comparison_files import described, file_of
+
+    with ExitStack() as files:
+
+        def opened(side: Any) -> Any:
+            if not isinstance(side, _SavedUpload):
+                return side
+            return Upload(side.name, files.enter_context(side.path.open("rb")), side.most_seconds)
+
+        sides = {name: opened(side) for name, side in masked.items()}
+        findings = compare_masks(match_inputs(opened(clear), sides, opened(control)), workers=1, **options)
+        return described(findings) if kind == FOR_THE_PAGE else file_of(kind, findings)
 
 
 def _given(name: str, mask: UploadFile | str) -> dict[str, GivenMask]:
@@ -142,12 +168,11 @@ def _audiogram(given: UploadFile | str) -> Audiogram:
     return load_audiogram(thresholds)
 
 
-def _saved(file: UploadFile, path: Path, most_seconds: float) -> SavedUpload:
+def _saved(upload: Upload, path: Path) -> _SavedUpload:
     """Checks that the audio can be read and is not too long, and copies it for the background process."""
-    upload = as_upload(file, most_seconds)
     for _ in Recording(upload).blocks():
         pass
     upload.file.seek(0)
     with writing(path), path.open("wb") as copy:
         shutil.copyfileobj(upload.file, copy)
-    return SavedUpload(upload.name, path, most_seconds)
+    return _SavedUpload(upload.name, path, upload.most_seconds)

@@ -1,40 +1,31 @@
 """/v1/detect: its form, and its answer in each format."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import Response
+from fastapi import APIRouter, File, Response
 from pydantic import Field
 
+from maskspeech.audio.reader import Upload
 from maskspeech.detection import recordings
 from maskspeech.detection.options import Options, parse_speakers
-from maskspeech.model.file import Model
-from maskspeech.server.routes.downloads import download, named_after
+from maskspeech.server.routes.downloads import Download, named_after
 from maskspeech.server.routes.forms import (
-    FileField,
+    AudioForm,
     Form,
     OptionalFile,
     OptionalNumber,
     TextOrFile,
     as_upload,
+    only_fields_of,
 )
-from maskspeech.server.settings import ServerSettings
-from maskspeech.timelines.formats import format_for
+from maskspeech.server.services import Services, Shared
+from maskspeech.timelines.formats import FORMATS, format_for
 from maskspeech.timelines.result import Result
 
-# The ending of each format's file, and its media type.
-FORMATS = {
-    "csv": (".csv", "text/csv"),
-    "textgrid": (".TextGrid", "text/plain"),
-    "audacity": (".txt", "text/plain"),
-    "vtt": (".vtt", "text/vtt"),
-    "elan": (".eaf", "application/xml"),
-    "rttm": (".rttm", "text/plain"),
-    "json": (".json", "application/json"),
-}
+router = APIRouter()
 
 
 class DetectionFields(Form):
-    audio: Annotated[FileField, Field(description="A recording or a video.")]
     reference: Annotated[OptionalFile, Field(description="One of the speakers, with no mask.")] = None
     reference_span: list[str] = Field([], description="START:END in seconds. It may repeat.", examples=[[""]])
     threshold: float = 0.5
@@ -47,43 +38,33 @@ class DetectionFields(Form):
     channel: Annotated[OptionalNumber, Field(description="The channel to read, from 1.")] = None
     same_microphone: Annotated[bool, Field(description="The speakers share a device and a setting.")] = False
 
-
-class DetectForm(DetectionFields):
-    format: Literal["json", "csv", "audacity", "textgrid", "rttm", "vtt", "elan"] = "json"
-
-
-def judge(model: Model, settings: ServerSettings, form: DetectionFields) -> Result:
-    options = options_of(model, settings, form)
-    return recordings.detect(model, as_upload(form.audio, settings.audio_seconds), options)
-
-
-def options_of(model: Model, settings: ServerSettings, form: DetectionFields) -> Options:
-    seconds, speakers = settings.audio_seconds, form.speakers
-    return Options.of(
-        model,
-        reference=as_upload(form.reference, seconds) if form.reference else None,
-        reference_span=form.reference_span,
-        threshold=form.threshold,
-        prior=form.prior,
-        speakers=parse_speakers(
-            speakers if isinstance(speakers, str) else as_upload(speakers, seconds), may_name_a_file=False
-        ),
-        tiers=form.tiers,
-        track=form.track,
-        channel=form.channel,
-        same_microphone=form.same_microphone,
-    )
+    def keywords(self, most_seconds: float) -> dict[str, Any]:
+        """Gives the fields as Python takes them."""
+        speakers = self.speakers if isinstance(self.speakers, str) else as_upload(self.speakers, most_seconds)
+        return dict(self) | {
+            "reference": self.reference and as_upload(self.reference, most_seconds),
+            "speakers": parse_speakers(speakers, may_name_a_file=False),
+        }
 
 
-def response(result: Result, format_name: str, classes: tuple[str, str]) -> Response:
-    name, text = rendered(result, format_name, classes)
-    media_type = FORMATS[format_name][1]
-    return (
-        Response(text, media_type=media_type) if format_name == "json" else download(text, name, media_type)
-    )
+class DetectForm(DetectionFields, AudioForm):
+    format: Literal[*FORMATS] = "json"  # type: ignore[valid-type]
 
 
-def rendered(result: Result, format_name: str, classes: tuple[str, str]) -> tuple[str, str]:
-    """A name for the file, and what the command prints."""
-    chosen = format_for(format_name, [result.file] if result.file else [], classes=classes)
-    return named_after(result.file, FORMATS[format_name][0]), chosen.header + chosen.render(result)
+@router.post("/detect", response_model=Result, dependencies=[only_fields_of(DetectForm)])
+def detect(services: Shared, form: Annotated[DetectForm, File()]) -> Response:
+    """Who wears a mask, and when: what `maskspeech detect` prints."""
+    result = judge(services, as_upload(form.audio, services.settings.audio_seconds), form)
+    return label_file(result, form.format, services.model.task.classes).response()
+
+
+def judge(services: Services, audio: Upload, form: DetectionFields) -> Result:
+    options = Options.of(services.model, **form.keywords(audio.most_seconds))
+    return recordings.detect(services.model, audio, options)
+
+
+def label_file(result: Result, kind: str, classes: tuple[str, str], with_speakers: bool = False) -> Download:
+    files = [result.file] if result.file else []
+    chosen = format_for(kind, files, classes=classes, with_speakers=with_speakers)
+    text = chosen.header + chosen.render(result)
+    return Download(named_after(result.file, FORMATS[kind].suffix), text.encode())

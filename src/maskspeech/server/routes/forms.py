@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Annotated, Any, TypeVar, get_origin
 
 from fastapi import Request, UploadFile, params
-from pydantic import BaseModel, WithJsonSchema, model_validator
+from pydantic import BaseModel, Field, WithJsonSchema, model_validator
 from starlette.datastructures import UploadFile as FilePart
 
 from maskspeech.audio.reader import Upload
@@ -18,7 +18,6 @@ T = TypeVar("T")
 
 # The API docs show a file chooser for this schema. Without an empty example, they fill in "string" or 0.
 _FILE = WithJsonSchema({"type": "string", "format": "binary"})
-FileField = Annotated[UploadFile, _FILE]
 OptionalFile = Annotated[UploadFile | None, _FILE]
 TextOrFile = Annotated[UploadFile | str, WithJsonSchema({"type": "string"})]
 OptionalNumber = Annotated[int | None, WithJsonSchema({"type": "integer", "example": ""})]
@@ -34,6 +33,10 @@ class Form(BaseModel):
             for name, value in given.items()
         }
         return {name: value for name, value in kept.items() if not _is_blank(value)}
+
+
+class AudioForm(Form):
+    audio: Annotated[UploadFile, _FILE, Field(description="A recording or a video.")]
 
 
 def _is_blank(value: object) -> bool:
@@ -67,7 +70,7 @@ def as_upload(file: UploadFile, most_seconds: float) -> Upload:
 
 
 def read_as_path(file: UploadFile, read: Callable[[Path], T]) -> T:
-    """For readers of tables, which take a path and go by its ending. Errors name the client's file."""
+    """The readers of tables take a path, and go by its ending. Errors name the client's file."""
     ending = re.search(r"\.[A-Za-z0-9]{1,8}\Z", name_of(file))
     with TemporaryDirectory() as folder:
         path = Path(folder, f"upload{ending[0] if ending else ''}")

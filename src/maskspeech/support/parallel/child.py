@@ -65,10 +65,6 @@ class Child:
             cause = re.search(r"SIG[A-Z]+|EXIT\(\d+\)", str(error))
             raise CrashError(f"its process died{f' ({cause[0]})' if cause else ''}") from error
 
-    def abandon(self) -> None:
-        """Ends the call that is under way, and refuses further ones. Any thread may call it."""
-        self._while_waiting = lambda: sys.exit()
-
     def stop(self, kill: bool = False) -> None:
         if self._executor is not None:
             self._executor.shutdown(kill_workers=kill)

@@ -88,7 +88,8 @@ function markButton(segment, onclick) {
 
 function showDownloads({ files, files_with_speakers, inputs, result }) {
   const save = (format) => saveFile(decodedFile((byId("with-speakers").checked && files_with_speakers[format]) || files[format]));
-  fill(byId("formats"), Object.keys(files).map((format) => button(FORMATS[format] ?? format, () => save(format), { className: "small" })));
+  const formats = Object.keys({ ...FORMATS, ...files });
+  fill(byId("formats"), formats.map((format) => button(FORMATS[format] ?? format, () => save(format), { className: "small" })));
   byId("restore-this").hidden = !result.segments.some(({ label }) => label === "mask");
   byId("restore-this").onclick = () => restoreAsJudged(inputs);
 }
