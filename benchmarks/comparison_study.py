@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from processes import write_wav
 
 import maskspeech
 from maskspeech.audio import RATE, find_audio, read
-from maskspeech.comparison.jackknife import Place
+from maskspeech.comparison.jackknife import grouping
 from maskspeech.comparison.pairing.matching import ComparisonJob
 from maskspeech.comparison.pairs import measure_job
 from maskspeech.comparison.phonetic.sounds import SOUND_CLASS_OF_PHONE, SOUND_CLASSES
@@ -100,11 +101,11 @@ def coverage(data, scratch):
 
 
 def study(pool, count, rng):
-    tally = Tally()
+    tally, (_, groups) = Tally(), grouping(range(count))
     for speaker, drawn in enumerate(rng.integers(len(pool), size=count)):
-        tally.add(ComparisonJob("", {}, speaker=str(speaker)), Place("speakers", speaker), pool[drawn])
-    curve = tally.mean_curve()
-    return curve.figure(mean_loss(curve.db, DEPTH_HZ))
+        found = pool[drawn]
+        tally.add(groups[speaker], replace(found, pair=replace(found.pair, speaker=str(speaker))))
+    return tally.curve.figure(mean_loss(tally.curve.db, DEPTH_HZ))
 
 
 def praat(data, scratch):

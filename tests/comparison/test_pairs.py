@@ -12,9 +12,9 @@ from voices import RATE, voice
 import maskspeech
 from maskspeech.audio import find_audio, read
 from maskspeech.comparison.pairing.alignment import align
-from maskspeech.comparison.pairing.kinds import kind_of
-from maskspeech.comparison.pairing.sides import load_side
-from maskspeech.comparison.phonetic import decoding
+from maskspeech.comparison.pairing.kinds import pairing_of
+from maskspeech.comparison.pairing.sides import Side
+from maskspeech.comparison.phonetic import transcripts
 from maskspeech.comparison.spectrum.spectra import cell_power
 from maskspeech.simulation.channels import filtered
 from maskspeech.simulation.curves import FLAT, Curve
@@ -26,7 +26,7 @@ BANDS = (250, 315, 400, 500, 630, 800, 1000, 1250, 1600, 2000, 2500, 3150, 4000,
 
 
 def side(samples, rate=RATE):
-    return load_side((samples, rate))
+    return Side((samples, rate))
 
 
 def test_a_known_filter_comes_back_through_delay_drift_rate_and_gain():
@@ -173,11 +173,11 @@ def test_what_follows_a_dropout_is_left_out():
 
 
 def test_two_sides_decoded_at_once_give_the_same_phones(monkeypatch):
-    monkeypatch.setattr(decoding, "_LEAST_SECONDS_FOR_WORKERS", 0)
+    monkeypatch.setattr(transcripts, "_LEAST_SECONDS_FOR_WORKERS", 0)
     takes = [SPEECH[:RATE]], [SPEECH[RATE : 2 * RATE], SPEECH[:RATE]]
-    alone, shared = (decoding.Transcriber(workers, {}).decode(*takes) for workers in (1, 2))
+    alone, shared = (transcripts.Transcriber(workers, {}).decode(*takes) for workers in (1, 2))
     np.testing.assert_equal(shared, alone)
-    assert alone[0][0].tolist() == alone[1][1].tolist() != alone[1][0].tolist()
+    assert alone[0].tolist() == alone[1][100:].tolist() != alone[1][:100].tolist()
 
 
 def test_spectra_do_not_depend_on_how_the_audio_arrives():
@@ -191,7 +191,7 @@ def test_spectra_do_not_depend_on_how_the_audio_arrives():
 
 def test_samples_on_disk_give_the_same_result(monkeypatch):
     in_memory = maskspeech.compare(CLEAR, replay(SPEECH, delay=0.2), phones=False)
-    monkeypatch.setattr("maskspeech.comparison.pairing.spool._MOST_BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr("maskspeech.comparison.pairing.sides._MOST_BYTES_IN_MEMORY", 1000)
     assert maskspeech.compare(CLEAR, replay(SPEECH, delay=0.2), phones=False) == in_memory
 
 
@@ -202,8 +202,8 @@ def test_a_recording_past_the_limit_is_refused_unread():
 
 def test_real_takes_are_told_from_other_sentences(data):
     files = {file.stem: file for file in find_audio(data / "german")}
-    first, again, other = (load_side(files[name]) for name in ("03a02Nc", "03a02Fc", "03a01Nc"))
-    assert [kind_of(first, each)[0] for each in (first, again, other)] == [
+    first, again, other = (Side(files[name]) for name in ("03a02Nc", "03a02Fc", "03a01Nc"))
+    assert [pairing_of(first, each).kind for each in (first, again, other)] == [
         "replay",
         "same-text",
         "different-texts",

@@ -80,6 +80,14 @@ def test_a_measured_mask_is_ranked_among_typical_ones_and_the_report_says_whose(
         assert shown in page
 
 
+def test_each_caveat_is_printed_once(tmp_path):
+    (tmp_path / "own.csv").write_text("frequency,dB\n250,0\n1000,0\n4000,-9\n")
+    done = succeed("compare", "ffp2", "cloth", tmp_path / "own.csv")
+    printed = done.out + done.err
+    assert (printed.count("a named mask stands for"), printed.count("the curve ends at 4000 Hz")) == (1, 1)
+    assert "ffp2, cloth: a named mask" in done.out
+
+
 def test_a_clear_recording_is_not_ignored_and_a_misspelt_mask_is_named():
     with pytest.raises(maskspeech.UsageError, match="need no clear recording"):
         maskspeech.compare((voice(1), RATE), "cloth")

@@ -6,11 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
-from maskspeech.comparison.jackknife import Place, Ratios, reach
-from maskspeech.comparison.pairing.matching import ComparisonJob
-from maskspeech.comparison.pairs import Measured, Measures
+from maskspeech.comparison.jackknife import Ratios, grouping, reach
+from maskspeech.comparison.pairs import Measured
 from maskspeech.comparison.phonetic import edits
-from maskspeech.comparison.phonetic.confusions import ConfusionTally, Steps
+from maskspeech.comparison.phonetic.confusions import ConfusionTally
 from maskspeech.comparison.result import Pair
 from maskspeech.comparison.spectrum.attenuation import PairCurve
 from maskspeech.comparison.spectrum.bands import BAND_HZ, CELL_HZ, DEPTH_HZ, mean_loss, to_sii_bands
@@ -46,7 +45,7 @@ def test_confusions_are_counted_as_the_paper_does():
         for text in ("sssssniml", "fftssniuml", "bsssssniml")
     )
     tally = ConfusionTally()
-    tally.add(Place("stretches", 0), Steps(edits.aligned(clear, heard), edits.aligned(clear, control), True))
+    tally.add(np.arange(20), [edits.aligned(clear, heard), edits.aligned(clear, control)], True)
     summary = tally.summary()
     masked = summary.masked
     assert (masked.aligned, masked.within_class, masked.between_classes) == (9, 2, 1)
@@ -61,14 +60,13 @@ def test_confusions_are_counted_as_the_paper_does():
 @pytest.mark.parametrize("speakers", [5, 100])
 def test_the_depths_interval_shrinks_with_the_speakers_and_holds_the_truth(speakers):
     rng, covered, widths = np.random.default_rng(speakers), [], []
-    treble, pair = CELL_HZ > 2000, Pair("", "", "same-text", *[None] * 7)
+    treble, (_, groups) = CELL_HZ > 2000, grouping(range(speakers))
     for _ in range(4000 // speakers):
         tally = Tally()
         for number in range(speakers):
-            curve = PairCurve(-rng.normal(6, 1) * treble[None], np.zeros(1), np.zeros(len(treble), int), 10)
-            outcome = Measured(pair, Measures(curve, None), (), {}, ())
-            tally.add(ComparisonJob("", {}, speaker=str(number)), Place("speakers", number), outcome)
-        mean = tally.mean_curve()
+            curve = PairCurve(-rng.normal(6, 1) * treble[None], np.zeros(1), len(treble), 10)
+            tally.add(groups[number], Measured(Pair("", "", "same-text", speaker=str(number)), curve=curve))
+        mean = tally.curve
         low, high = mean.figure(mean_loss(mean.db, DEPTH_HZ))[1]
         covered.append(low <= 6 <= high)
         widths.append((high - low) / 2)
@@ -79,6 +77,6 @@ def test_the_depths_interval_shrinks_with_the_speakers_and_holds_the_truth(speak
 def test_the_interval_of_a_mean_is_students():
     means = Ratios(1)
     for number, value in enumerate([1, 2, 3, 4, 5]):
-        means.add(Place("pairs", number), np.array([[value]]), np.ones((1, 1)))
+        means.add(np.array([number]), np.array([[value]]), np.ones((1, 1)))
     replicated = means.replicated()[:, 0]
     assert (replicated[0], reach(replicated, means.weights[:, 0])) == pytest.approx((3, 1.963), abs=0.001)

@@ -18,9 +18,8 @@ from voices import RATE, voice, write_wav
 import maskspeech
 from maskspeech.comparison.hearing.listener import make_listener
 from maskspeech.comparison.pairing.inputs import match_paths
-from maskspeech.comparison.pairing.matching import Take
 from maskspeech.comparison.run import compare_masks
-from maskspeech.comparison.study.table import measure_take
+from maskspeech.comparison.study.table import MeasuredTake, measure_take
 from maskspeech.features.phones.inventory import PHONES
 from maskspeech.features.phones.segments import PhoneSegment
 from maskspeech.simulation.channels import filtered
@@ -194,7 +193,7 @@ def test_the_latex_table_compiles(vowels, tmp_path):
 @pytest.mark.skipif(not shutil.which("praat"), reason="needs the program praat")
 def test_the_measures_are_those_of_praat_itself(tmp_path):
     speech = write_wav(tmp_path / "a.wav", voice(1))
-    ours = measure_take(Take(speech, "", "")).values[""]
+    ours = measure_take(MeasuredTake(speech, "", "")).values[""]
     command = ["praat", "--run", "--no-pref-files", SCRIPT, speech]
     printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     theirs = {name: float(value) for name, value in map(str.split, printed.splitlines())}
@@ -205,7 +204,9 @@ def test_the_measures_are_those_of_praat_itself(tmp_path):
 
 def test_a_long_recording_is_measured_in_parts(tmp_path, monkeypatch):
     parts = [held_vowel(120, 0.5), held_vowel(120, 0.5) / 2, np.zeros(RATE // 2), held_vowel(120, 0.25)]
-    take = Take((np.concatenate(parts), RATE), "", "", phones=[PhoneSegment(0.6, 0.9, PHONES.index("i"))])
+    take = MeasuredTake(
+        (np.concatenate(parts), RATE), "", "", phones=[PhoneSegment(0.6, 0.9, PHONES.index("i"))]
+    )
     whole = measure_take(take)
     monkeypatch.setattr("maskspeech.comparison.study.table._PART_SECONDS", 0.5)
     in_parts = measure_take(take)

@@ -10,7 +10,7 @@ from textgrids import write_textgrid
 from voices import voice, write_wav
 
 import maskspeech
-from maskspeech.comparison.phonetic import decoding
+from maskspeech.comparison.phonetic import transcripts
 from maskspeech.features.phones.inventory import PHONES
 
 SECONDS, DELAY = 2, 0.5
@@ -45,7 +45,7 @@ def decoded(monkeypatch):
         pieces.append(samples)
         return [PHONES.index("s")] * -(-len(samples) // 160)
 
-    monkeypatch.setattr(decoding, "decode_frames", decode)
+    monkeypatch.setattr(transcripts, "decode_frames", decode)
     return pieces
 
 

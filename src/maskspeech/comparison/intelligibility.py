@@ -32,23 +32,17 @@ _HALF_WIDTH = 2 ** (1 / 4)  # an aid's channels cannot follow a narrower dip tha
 
 def for_listener(curve: MeanCurve | None, listener: Listener, has_loss: bool) -> Ear:
     """The figures for the better ear, or for the one ear of a member of `Listener.ears`."""
-    return Ear(
-        _intelligibility(curve, listener) if curve else None,
-        _mask_program(curve, listener) if curve and has_loss else None,
-    )
-
-
-def _intelligibility(curve: MeanCurve, listener: Listener) -> Intelligibility | None:
-    if (attenuation := curve.sii_attenuation()) is None:
-        return None
-    aided = None
+    if curve is None or (attenuation := curve.sii_attenuation()) is None:
+        return Ear(None, None)
+    aided = program = None
     if listener.owns_aids:
-        gains = map(rounded, aids.prescribed_gain(listener.audiogram, aids.NAL_HZ))
-        gain = dict(zip(map(str, aids.NAL_HZ), gains, strict=True))
+        gains = aids.prescribed_gain(listener.audiogram, aids.NAL_HZ)
+        gain = {str(hz): rounded(db) for hz, db in zip(aids.NAL_HZ, gains, strict=True)}
         aided = AidedIntelligibility(
             **_scores(curve, attenuation, listener.aided()), prescription=aids.PRESCRIPTION, gain_db=gain
         )
-    return Intelligibility(
+        program = _mask_program(curve, attenuation[0], listener) if has_loss else None
+    sii = Intelligibility(
         hearing="audiogram" if listener.thresholds.any() else "normal",
         audiogram=listener.audiogram.name,
         thresholds_db_hl={
@@ -60,11 +54,10 @@ def _intelligibility(curve: MeanCurve, listener: Listener) -> Intelligibility | 
         **_scores(curve, attenuation, listener),
         aided=aided,
     )
+    return Ear(sii, program)
 
 
-def _mask_program(curve: MeanCurve, listener: Listener) -> MaskProgram | None:
-    if (attenuation := curve.sii_attenuation()) is None or not listener.owns_aids:
-        return None
+def _mask_program(curve: MeanCurve, attenuation: Floats, listener: Listener) -> MaskProgram:
     hz = aids.AUDIOMETRIC_HZ
     losses = [_loss_around(curve, centre) for centre in hz]
     # The extra gain only brings masked speech back to its clear level, which must be audible to be of use.
@@ -76,7 +69,7 @@ def _mask_program(curve: MeanCurve, listener: Listener) -> MaskProgram | None:
         for centre, loss, threshold, prescribed, more, heard in zip(hz, losses, *columns, strict=True)
     ]
     usual, lifted = (
-        np.array([each.sii_in_quiet(attenuation[0]), each.sii_in_noise(attenuation[0])]).round(4)
+        np.array([each.sii_in_quiet(attenuation), each.sii_in_noise(attenuation)]).round(4)
         for each in (listener.aided(), listener.aided(aids.in_sii_bands(extra)))
     )
     scores = [rounded(score, 4) for score in (*lifted, *(lifted - usual))]
@@ -90,14 +83,14 @@ def _loss_around(curve: MeanCurve, hz: int) -> float | None:
 
 def _scores(curve: MeanCurve, attenuation: Floats, listener: Listener) -> dict[str, Any]:
     """The fields that the unaided and the aided figures share."""
-    in_noise = listener.sii_in_noise(attenuation)
+    in_noise, noise_interval = curve.figure(listener.sii_in_noise(attenuation), SII_PER_ALLOWANCE, 4, (0, 1))
     loss, loss_interval = curve.figure(listener.equivalent_loss(attenuation), SNR_LOSS_PER_ALLOWANCE)
     return {
         "quiet_clear": rounded(float(listener.sii_in_quiet()), 4),
         "quiet_masked": rounded(float(listener.sii_in_quiet(attenuation[0])), 4),
         "noise_clear": rounded(float(listener.sii_in_noise()), 4),
-        "noise_masked": rounded(in_noise[0], 4),
-        "noise_masked_interval": curve.interval(in_noise, SII_PER_ALLOWANCE, 4, (0, 1)),
+        "noise_masked": in_noise,
+        "noise_masked_interval": noise_interval,
         "snr_loss_db": loss,
         "snr_loss_interval_db": loss_interval,
         "inaudible_hz": CENTRES_HZ[~listener.hears_speech_at(CENTRES_HZ)].astype(int).tolist(),

@@ -4,52 +4,47 @@ Pairs are added into a fixed number of groups as they are measured, so memory do
 A *replicated* figure is an array whose first row is from all the groups, and row 1 + g from all but group g.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from maskspeech.comparison.spectrum.attenuation import MOST_STRETCHES
 from maskspeech.comparison.spectrum.bands import Floats
 
 Unit = Literal["speakers", "pairs", "stretches"]
+Groups = NDArray[np.intp]  # the group of each of a pair's stretches
 
-LEAST_UNITS = 5  # with fewer speakers or pairs than this, the next smaller unit is left out instead
+LEAST_UNITS = 5  # With fewer speakers or pairs than this, the next smaller unit is left out instead.
+MOST_STRETCHES = 20  # A pair's speech is cut into at most so many.
 GROUPS = (LEAST_UNITS - 1) * MOST_STRETCHES
 RISK = 0.05
 
 
-@dataclass(frozen=True)
-class Place:
-    """Where a pair's stretches go among the groups."""
+def grouping(speakers: Sequence[str | None]) -> tuple[Unit, Groups]:
+    """From each clear recording's speaker, gives the unit to leave out and a row of groups for each.
 
-    unit: Unit
-    number: int  # of its speaker, or of the pair itself
+    All masks share these groups, so that they are compared on the same speech.
+    """
+    if len(speakers) < LEAST_UNITS:
+        return "stretches", np.arange(GROUPS).reshape(-1, MOST_STRETCHES)
+    numbers = {speaker: number for number, speaker in enumerate(dict.fromkeys(speakers))}
+    by_speaker = len(numbers) >= LEAST_UNITS
+    groups = np.array([numbers[speaker] for speaker in speakers] if by_speaker else range(len(speakers)))
+    return "speakers" if by_speaker else "pairs", np.tile(groups[:, None] % GROUPS, MOST_STRETCHES)
 
-    def groups(self, stretches: int) -> NDArray[np.intp]:
-        if self.unit == "stretches":
-            return self.number * MOST_STRETCHES + np.arange(stretches)
-        return np.full(stretches, self.number % GROUPS)
 
-
-@dataclass
 class Ratios:
     """Weighted means of several columns, kept as sums for each group."""
 
-    columns: int
-    sums: Floats = field(init=False)
-    weights: Floats = field(init=False)
+    def __init__(self, columns: int) -> None:
+        self.sums, self.weights = np.zeros((2, GROUPS, columns))
 
-    def __post_init__(self) -> None:
-        self.sums, self.weights = np.zeros((2, GROUPS, self.columns))
-
-    def add(self, place: Place, sums: Floats, weights: Floats) -> None:
+    def add(self, groups: Groups, sums: Floats, weights: Floats) -> None:
         """The sums and the weights have a row for each stretch of the pair."""
-        groups = place.groups(len(sums))
-        np.add.at(self.sums, groups, sums)
-        np.add.at(self.weights, groups, weights)
+        np.add.at(self.sums, groups[: len(sums)], sums)
+        np.add.at(self.weights, groups[: len(sums)], weights)
 
     def replicated(self) -> Floats:
         """(1 + groups, columns); NaN in a column without weight."""

@@ -1,54 +1,63 @@
 """Everything that is measured on one clear recording and its partners. This runs in the worker processes."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 from scipy.ndimage import binary_dilation
 
-from maskspeech.comparison.excerpts import Excerpt, excerpts_of
 from maskspeech.comparison.pairing.alignment import Alignment
-from maskspeech.comparison.pairing.echo import echo_difference
-from maskspeech.comparison.pairing.kinds import LEAST_SPEECH_SECONDS, Partner, kind_of
-from maskspeech.comparison.pairing.matching import ComparisonJob
-from maskspeech.comparison.pairing.sides import HIGHEST_RATE, Side, load_side
+from maskspeech.comparison.pairing.kinds import Pairing, pairing_of
+from maskspeech.comparison.pairing.matching import ComparisonJob, Input
+from maskspeech.comparison.pairing.sides import LEAST_SPEECH_SECONDS, Side
 from maskspeech.comparison.pairing.voices import Likeness, Voice, likeness_of
-from maskspeech.comparison.phonetic.decoding import Transcriber
-from maskspeech.comparison.phonetic.measures import PhoneMeasures, replay_phones, take_phones
 from maskspeech.comparison.phonetic.sounds import class_losses
 from maskspeech.comparison.phonetic.textgrids import Phones
-from maskspeech.comparison.phonetic.transcripts import new_noise
+from maskspeech.comparison.phonetic.transcripts import Transcriber
 from maskspeech.comparison.result import Pair, rounded
-from maskspeech.comparison.spectrum.attenuation import PairCurve, Performance, long_term_curve, replay_curve
-from maskspeech.comparison.spectrum.bands import DEPTH_HZ, EDGES_HZ, Floats, Mark, mean_loss
-from maskspeech.comparison.spectrum.dropouts import dropouts
-from maskspeech.comparison.spectrum.spectra import HOP_SECONDS
+from maskspeech.comparison.spectrum.attenuation import PairCurve, long_term_curve, replay_curve
+from maskspeech.comparison.spectrum.bands import DEPTH_HZ, EDGES_HZ, Flags, Floats, mean_loss
+from maskspeech.comparison.spectrum.confounds import dropouts, echo_difference, new_noise
+from maskspeech.comparison.spectrum.spectra import HOP_SECONDS, Spectra
 from maskspeech.comparison.stoi import stoi_sums
+from maskspeech.features.phones.segments import Labels, PhoneSegment
 from maskspeech.support.errors import AudioError
 
 _LEAST_COVERED = 0.8  # of the clear side's speech
 _MOST_DROPPED = 0.02
 _DROPOUT_MARGIN_FRAMES = 3
+_EXCERPT_SECONDS = 10
+_NEARLY_AS_FULL = 0.95
 
 
 @dataclass(frozen=True)
-class Measures:
-    curve: PairCurve | None
-    phones: PhoneMeasures | None
-    echo: float = 0.0  # as `echo_difference` gives it
-    stoi: tuple[Floats, float] | None = None  # as `stoi_sums` gives it
-    dropped: float = 0.0  # the share of the speech that the masked side lacks
-    voices: Likeness | None = None  # a replay has one voice, and needs no such check
-    voice: Voice | None = None  # the clear side's
-    classes: tuple[Floats, Floats] | None = None  # as `class_losses` gives them
+class Excerpt:
+    """The part of a side that a report plays."""
+
+    source: Input
+    start: float
+    seconds: float
+    level_db: float = 0.0  # against the clear side
 
 
-@dataclass(frozen=True)
+@dataclass
 class Measured:
+    """What is known of one pair. It has no figures if a side is `silent`."""
+
     pair: Pair
-    measures: Measures | None  # None with too little speech
-    warnings: tuple[str, ...]
-    silent: dict[str, str]  # "clear" or "masked" → the name of that side, if it has too little speech
-    excerpts: tuple[Excerpt, Excerpt]
+    warnings: list[str] = field(default_factory=list)
+    silent: dict[str, str] = field(default_factory=dict)  # "clear" or "masked" → that side's name
+    excerpts: Sequence[Excerpt] = ()
+    curve: PairCurve | None = None
+    echo: float = 0.0
+    voices: Likeness | None = None  # A replay has one voice, and needs no such check.
+    voice: Voice | None = None  # the clear side's
+    stoi: tuple[Floats, Floats] | None = None  # This and the next are sums and weights.
+    classes: tuple[Floats, Floats] | None = None
+    steps: Sequence[Labels] = ()  # as `Transcriber.steps` gives them
+    has_control: bool = False  # whether one was recorded, and fits this pair
+    phones: Sequence[Sequence[PhoneSegment]] = ()  # of the clear and the masked side
 
 
 def measure_job(
@@ -57,141 +66,136 @@ def measure_job(
     """Gives each mask's outcome by its name. `workers` decode the phones that no TextGrid has `written`."""
     transcriber = Transcriber(workers, written) if phones else None
     try:
-        clear = load_side(job.clear)
-        control = None if job.control is None else _partner(clear, load_side(job.control))
+        clear = Side(job.clear)
+        control = None if job.control is None else pairing_of(clear, Side(job.control))
     except AudioError as error:
         return dict.fromkeys(job.masked, error)
     outcomes: dict[str, Measured | AudioError] = {}
     for name, source in job.masked.items():
         try:
-            outcomes[name] = _measure_pair(
-                job, clear, _partner(clear, load_side(source)), control, transcriber
-            )
+            outcomes[name] = _measure(job, pairing_of(clear, Side(source)), control, transcriber)
         except AudioError as error:
             outcomes[name] = error
     return outcomes
 
 
-def _partner(clear: Side, side: Side) -> Partner:
-    return Partner(side, *kind_of(clear, side))
-
-
-def _measure_pair(
-    job: ComparisonJob, clear: Side, masked: Partner, control: Partner | None, transcriber: Transcriber | None
+def _measure(
+    job: ComparisonJob, masked: Pairing, control: Pairing | None, transcriber: Transcriber | None
 ) -> Measured:
-    warnings = [*clear.warnings, *masked.side.warnings, *(control.side.warnings if control else ())]
-    if control and (cause := _why_no_control(clear, masked, control)):
-        warnings.append(f"{control.side.recording.name} is not used as the control: {cause}")
-        control = None
-    rate = min(clear.rate, masked.side.rate, HIGHEST_RATE)
-    measures, alignment, silent = None, masked.alignment, {}
-    if alignment:
-        measures = _measure_replay(clear, masked.side, alignment, rate, control, transcriber)
-        if (covered := alignment.covers(clear.times[clear.speech]).mean()) < _LEAST_COVERED:
-            warnings.append(
-                f"{masked.side.recording.name} lines up with only {100 * covered:.0f} % of the clear side's "
-                "speech, and the rest is left out"
-            )
-        if measures and measures.dropped > _MOST_DROPPED:
-            warnings.append(
-                f"{masked.side.recording.name} falls silent in {100 * measures.dropped:.0f} % of the speech; "
-                "the attenuation leaves that out, but STOI and the confusions do not"
-            )
-    elif masked.kind != "too-little-speech":
-        measures = _measure_performances(clear, masked, rate, control, transcriber)
-    if measures is None:
-        silent = {
-            role: side.recording.name
-            for role, side in (("clear", clear), ("masked", masked.side))
-            if side.speech_seconds < LEAST_SPEECH_SECONDS
-        } or {"masked": masked.side.recording.name}
-    pair = _record(job.speaker, clear, masked, measures or Measures(None, None))
-    return Measured(pair, measures, tuple(warnings), silent, excerpts_of(clear, masked))
+    pair = Pair(masked.clear.name, masked.other.name, masked.kind, speaker=job.speaker)
+    found, pairings = Measured(pair, [*masked.clear.warnings, *masked.other.warnings]), [masked]
+    if control:
+        found.warnings += control.other.warnings
+        if cause := _why_no_control(masked, control):
+            found.warnings.append(f"{control.other.name} is not used as the control: {cause}")
+        else:
+            pairings, found.has_control = [masked, control], True
+    if masked.alignment:
+        _measure_replay(found, pairings, masked.alignment, transcriber)
+    elif masked.kind == "too-little-speech":
+        found.silent = _silent(masked.clear, masked.other)
+    else:
+        _measure_takes(found, pairings, transcriber)
+    if curve := found.curve:
+        depths = mean_loss(curve.db, DEPTH_HZ)
+        pair.level_db = rounded(curve.level_db.mean())
+        pair.depth_db = None if depths is None else rounded(depths.mean())
+    found.excerpts = _excerpts(masked, pair.level_db or 0)
+    return found
 
 
-def _why_no_control(clear: Side, masked: Partner, control: Partner) -> str | None:
+def _why_no_control(masked: Pairing, control: Pairing) -> str | None:
     if masked.kind == "too-little-speech":
         return None
     if control.kind == "too-little-speech":
         return "it holds too little speech"
     if control.kind != masked.kind:
         return f"it makes a “{control.kind}” pair with the clear side, and the masked side “{masked.kind}”"
-    voices = None if control.alignment else likeness_of(clear.voice, control.side.voice)
+    voices = None if control.alignment else likeness_of(control.clear.voice, control.other.voice)
     return "it seems to be another voice" if voices and voices.is_another_voice else None
 
 
+def _silent(clear: Side, masked: Side) -> dict[str, str]:
+    """If each side has enough speech, too little of it is shared, and the masked side is blamed."""
+    sides = {"clear": clear, "masked": masked}
+    silent = {role: side.name for role, side in sides.items() if side.speech_seconds < LEAST_SPEECH_SECONDS}
+    return silent or {"masked": masked.name}
+
+
 def _measure_replay(
-    clear: Side,
-    masked: Side,
-    alignment: Alignment,
-    rate: int,
-    control: Partner | None,
-    transcriber: Transcriber | None,
-) -> Measures | None:
+    found: Measured, pairings: list[Pairing], alignment: Alignment, transcriber: Transcriber | None
+) -> None:
+    clear, masked, pair = pairings[0].clear, pairings[0].other, found.pair
+    pair.delay_seconds = rounded(alignment.delay, 5)
+    pair.drift_ppm = None if alignment.drift is None else rounded(1e6 * alignment.drift, 1)
+    if (covered := alignment.covers(clear.times[clear.speech]).mean()) < _LEAST_COVERED:
+        found.warnings.append(
+            f"{masked.name} lines up with only {100 * covered:.0f} % of the clear side's speech, and the "
+            "rest is left out"
+        )
     inside = slice(*np.searchsorted(clear.times, [alignment.start, np.nextafter(alignment.end, np.inf)]))
-    times, speech = clear.times[inside], clear.speech[inside]
-    if speech.sum() * HOP_SECONDS < LEAST_SPEECH_SECONDS:
-        return None
-    clear_power = clear.power[inside]
-    masked_power = masked.power_at(alignment.forward(times))
-    dropped = dropouts(clear_power, masked_power, speech)
+    speech = clear.speech[inside]
+    first = Spectra(clear.power[inside], speech, clear.rate)
+    second = Spectra(masked.power_at(alignment.forward(clear.times[inside])), speech, masked.rate)
+    dropped = dropouts(first, second) if speech.any() else speech
     heard = speech & ~dropped
     if heard.sum() * HOP_SECONDS < LEAST_SPEECH_SECONDS:
-        return None
-    curve, dropped_share = replay_curve(clear_power, masked_power, heard, rate), dropped.sum() / speech.sum()
+        found.silent = _silent(clear, masked)
+        return
+    if (share := dropped.sum() / speech.sum()) > _MOST_DROPPED:
+        found.warnings.append(
+            f"{masked.name} falls silent in {100 * share:.0f} % of the speech; the attenuation leaves that "
+            "out, but STOI and the confusions do not"
+        )
+    found.curve = curve = replay_curve(replace(first, speech=heard), replace(second, speech=heard))
     # The sudden fall at a dropout would be mistaken for a room with no echo.
-    steady = heard & ~binary_dilation(dropped, iterations=_DROPOUT_MARGIN_FRAMES)
-    echo = echo_difference(clear_power, steady, masked_power, steady) if steady.any() else 0.0
+    if (steady := heard & ~binary_dilation(dropped, iterations=_DROPOUT_MARGIN_FRAMES)).any():
+        found.echo = echo_difference(replace(first, speech=steady), replace(second, speech=steady))
     if transcriber is None:
-        return Measures(curve, None, echo, None, dropped_share)
-    gain = 10 ** (curve.level_db.mean() / 10) if curve else masked_power.sum() / clear_power.sum()
-    noise = new_noise(clear_power, masked_power) / gain
-    phones = replay_phones(transcriber, clear, masked, alignment, control, noise)
-    gone = np.pad(dropped, (inside.start, len(clear.speech)))
-    kept = [
-        at
-        for at, each in enumerate(phones.clear)
-        if not gone[round((each.start + each.end) / 2 / HOP_SECONDS)]
-    ]
-    both = [[own[at] for at in kept] for own in (phones.clear, phones.masked)]
-    classes = class_losses((clear, masked), both, True, _top_hz(curve)) if curve else None
-    return Measures(curve, phones, echo, stoi_sums(clear, masked, alignment), dropped_share, classes=classes)
+        return
+    found.stoi = sums, seconds = stoi_sums(clear, masked, alignment)
+    pair.stoi = rounded(sums[0, 0] / seconds[0, 0], 4) if seconds.any() else None
+    gain = 10 ** (curve.level_db.mean() / 10) if curve else second.power.sum() / first.power.sum()
+    noise = None if found.has_control else new_noise(first, second) / gain
+    found.steps = transcriber.steps(pairings, noise)
+    found.phones = transcriber.timed(pairings[0])
+    if curve:
+        gone = np.pad(dropped, (inside.start, len(clear.speech)))
+        kept = [not gone[round((each.start + each.end) / 2 / HOP_SECONDS)] for each in found.phones[0]]
+        phones = [[*compress(own, kept)] for own in found.phones]
+        found.classes = class_losses((clear, masked), phones, True, EDGES_HZ[curve.bandwidth])
 
 
-def _measure_performances(
-    clear: Side, masked: Partner, rate: int, control: Partner | None, transcriber: Transcriber | None
-) -> Measures:
-    first, second = (Performance(side.power, side.speech) for side in (clear, masked.side))
-    voices = likeness_of(clear.voice, masked.side.voice)
-    echo = echo_difference(first.power, first.speech, second.power, second.speech)
-    curve = long_term_curve(first, second, rate)
-    measures = Measures(curve, None, echo, voices=voices, voice=clear.voice)
+def _measure_takes(found: Measured, pairings: list[Pairing], transcriber: Transcriber | None) -> None:
+    clear, masked = pairings[0].clear, pairings[0].other
+    found.voice, found.voices = clear.voice, likeness_of(clear.voice, masked.voice)
+    found.pair.voice_likeness = rounded(found.voices.value) if found.voices else None
+    found.curve, found.echo = long_term_curve(clear, masked), echo_difference(clear, masked)
     if transcriber is None:
-        return measures
-    phones = take_phones(transcriber, clear, masked, control)
-    both = phones.clear, phones.masked
-    classes = class_losses((clear, masked.side), both, False, _top_hz(curve)) if curve else None
-    return replace(measures, phones=phones, classes=classes)
+        return
+    if found.has_control and found.pair.kind == "same-text":
+        found.steps = transcriber.steps(pairings)
+    found.phones = transcriber.timed(pairings[0])
+    if found.curve:
+        found.classes = class_losses((clear, masked), found.phones, False, EDGES_HZ[found.curve.bandwidth])
 
 
-def _top_hz(curve: PairCurve) -> float:
-    """Where the bandwidth that both sides share ends."""
-    return EDGES_HZ[np.count_nonzero(curve.marks != Mark.BEYOND_BANDWIDTH)]
+def _excerpts(pairing: Pairing, level_db: float) -> list[Excerpt]:
+    """Finds the ten seconds of each side with the most speech. In a replay they are the same speech."""
+    clear, masked = pairing.clear, pairing.other
+    if alignment := pairing.alignment:
+        seconds = min(_EXCERPT_SECONDS, alignment.end - alignment.start)
+        start = alignment.start + _fullest(clear.speech[alignment.covers(clear.times)])
+        masked_start = max(0, alignment.delay + alignment.pace * start)
+    else:
+        seconds, start, masked_start = _EXCERPT_SECONDS, _fullest(clear.speech), _fullest(masked.speech)
+    return [Excerpt(clear.source, start, seconds), Excerpt(masked.source, masked_start, seconds, level_db)]
 
 
-def _record(speaker: str | None, clear: Side, masked: Partner, measures: Measures) -> Pair:
-    curve, alignment = measures.curve, masked.alignment
-    depths = mean_loss(curve.db, DEPTH_HZ) if curve else None
-    stoi, seconds = measures.stoi or (np.zeros(2), 0)
-    return Pair(
-        clear=clear.recording.name,
-        masked=masked.side.recording.name,
-        kind=masked.kind,
-        delay_seconds=rounded(alignment.delay, 5) if alignment else None,
-        drift_ppm=rounded(1e6 * alignment.drift, 1) if alignment and alignment.drift is not None else None,
-        level_db=rounded(curve.level_db.mean()) if curve else None,
-        depth_db=None if depths is None else rounded(depths.mean()),
-        stoi=rounded(stoi[0] / seconds, 4) if seconds else None,
-        voice_likeness=rounded(measures.voices.value) if measures.voices else None,
-        speaker=speaker,
-    )
+def _fullest(speech: Flags) -> float:
+    """The earliest start that is about as good as any, so that two takes of one text play the same words."""
+    frames = round(_EXCERPT_SECONDS / HOP_SECONDS)
+    if len(speech) <= frames:
+        return 0.0
+    counts = np.convolve(speech, np.ones(frames), "valid")
+    return float(np.argmax(counts >= _NEARLY_AS_FULL * counts.max()) * HOP_SECONDS)

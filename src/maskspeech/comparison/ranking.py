@@ -3,7 +3,8 @@
 A mask that could not be measured gets no rank.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import combinations
 from math import comb
 
@@ -11,23 +12,48 @@ import numpy as np
 
 from maskspeech.comparison.hearing.listener import Listener
 from maskspeech.comparison.jackknife import RISK, reach
-from maskspeech.comparison.result import Rank
+from maskspeech.comparison.result import WRONG_PAIRS, Comparison, Rank, rounded
 from maskspeech.comparison.spectrum.bands import DEPTH_HZ, MID_HZ, Floats, mean_loss, to_sii_bands
 from maskspeech.comparison.spectrum.curve import SII_PER_ALLOWANCE, MeanCurve
 
-Curves = Mapping[str, MeanCurve | None]
+LIP_READING = (
+    "The ranking counts sound only and leaves out lip-reading. For a listener who reads lips, a transparent "
+    "mask can be the best choice even if it ranks last here."
+)
+
 _Difference = Callable[[MeanCurve, MeanCurve], Floats | None]  # the first mask's loss minus the second's
 
 
-def rank_by_depth(curves: Curves) -> dict[str, Rank]:
-    """Two masks are compared where both were measured: from 4 to 7 kHz, or else from 2 to 3.5 kHz."""
-    known = {name: curve for name, curve in curves.items() if curve and _loss(curve.db) is not None}
-    return _ranks(known, lambda one, other: _loss(one.db - other.db), 1.0)
+def ranked(
+    results: Mapping[str, Comparison], curves: Mapping[str, MeanCurve | None], listener: Listener
+) -> list[Comparison]:
+    """Gives the results with their ranks, the best mask first."""
+    usable = [name for name, result in results.items() if result.verdict not in WRONG_PAIRS]
+    of_masks = {name: curve for name in usable if (curve := curves[name])}
+    losses = {name: loss[0] for name, curve in of_masks.items() if (loss := _loss(curve.db)) is not None}
+    by_depth = _ranks(
+        {name: of_masks[name] for name in losses}, lambda one, other: _loss(one.db - other.db), 1.0
+    )
+    by_sii = _rank_by_sii(of_masks, listener)
+    by_aided_sii = _rank_by_sii(of_masks, listener.aided()) if listener.owns_aids else {}
+    order = sorted(losses, key=lambda name: (by_depth[name].best, rounded(losses[name])))
+    placed = [results[name] for name in order]
+    return [
+        replace(
+            results[name],
+            rank_by_depth=by_depth.get(name),
+            rank_by_sii=by_sii.get(name),
+            rank_by_aided_sii=by_aided_sii.get(name),
+            ranking_note=LIP_READING,
+            warnings=[*results[name].warnings, *_warnings(results[name], placed)],
+        )
+        for name in dict.fromkeys([*order, *results])
+    ]
 
 
-def rank_by_sii(curves: Curves, listener: Listener) -> dict[str, Rank]:
+def _rank_by_sii(curves: Mapping[str, MeanCurve], listener: Listener) -> dict[str, Rank]:
     """Ranks by the SII in noise. Only bands measured for both masks count, or a gap would flatter one."""
-    known = {name: curve for name, curve in curves.items() if curve and curve.sii_attenuation() is not None}
+    known = {name: curve for name, curve in curves.items() if curve.sii_attenuation() is not None}
 
     def difference(one: MeanCurve, other: MeanCurve) -> Floats | None:
         shared = np.isfinite(one.band_db + other.band_db).all(axis=0)
@@ -43,6 +69,7 @@ def rank_by_sii(curves: Curves, listener: Listener) -> dict[str, Rank]:
 
 
 def _loss(db: Floats) -> Floats | None:
+    """Two masks are compared where both were measured: from 4 to 7 kHz, or else from 2 to 3.5 kHz."""
     losses = (mean_loss(db, span) for span in (DEPTH_HZ, MID_HZ))
     return next((loss for loss in losses if loss is not None), None)
 
@@ -68,3 +95,22 @@ def _ranks(
         )
         for name in curves
     }
+
+
+def _warnings(result: Comparison, placed: list[Comparison]) -> Iterator[str]:
+    """Says where one of several masks was not measured as well as the others."""
+    if result not in placed:
+        if result.verdict not in WRONG_PAIRS:  # A wrong pair has its own warning.
+            yield f"it has no place in the ranking: {result.not_available['depth_db']}"
+        return
+    if result.kind not in ("replay", "curve") and any(other.kind == "replay" for other in placed):
+        yield (
+            "it is not one playback recorded twice, unlike another mask, so its place also reflects "
+            "how the voice or the text differs"
+        )
+    if result.depth_db is None and any(other.depth_db is not None for other in placed):
+        highest = max(int(hz) for hz, db in result.attenuation_db.items() if db is not None)
+        yield (
+            f"it was measured only up to {highest} Hz, so its place rests on the bands below, "
+            "and its SII may be too high"
+        )

@@ -12,18 +12,18 @@ WRONG_PAIRS = ("swapped", "not-comparable")  # verdicts under which the curve is
 UNBOUNDED = (-np.inf, np.inf)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Pair:
     clear: str
     masked: str
     kind: str
-    delay_seconds: float | None  # how much later the masked side starts
-    drift_ppm: float | None  # how much longer it runs
-    level_db: float | None
-    depth_db: float | None
-    stoi: float | None
-    voice_likeness: float | None  # about 1 for one person; None for a replay
-    speaker: str | None
+    delay_seconds: float | None = None  # how much later the masked side starts
+    drift_ppm: float | None = None  # how much longer it runs
+    level_db: float | None = None
+    depth_db: float | None = None
+    stoi: float | None = None
+    voice_likeness: float | None = None  # about 1 for one person; None for a replay
+    speaker: str | None = None
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ from scipy.ndimage import map_coordinates
 
 from maskspeech.audio import RATE, resample
 from maskspeech.comparison.pairing.alignment import Alignment
-from maskspeech.comparison.pairing.kinds import LEAST_SPEECH_SECONDS
-from maskspeech.comparison.pairing.sides import Side, pieces
+from maskspeech.comparison.pairing.sides import LEAST_SPEECH_SECONDS, Side, pieces
 from maskspeech.comparison.spectrum.bands import Floats
 from maskspeech.comparison.spectrum.spectra import HOP_SECONDS
 
@@ -17,11 +16,11 @@ _PIECE_SECONDS = 60  # pystoi holds about 2 MB for each second
 _PLACEHOLDER = 1e-5  # what pystoi returns for too little speech
 
 
-def stoi_sums(clear: Side, masked: Side, alignment: Alignment) -> tuple[Floats, float]:
-    """STOI and extended STOI, each times the seconds of speech that gave one; and those seconds."""
+def stoi_sums(clear: Side, masked: Side, alignment: Alignment) -> tuple[Floats, Floats]:
+    """STOI and extended STOI times the seconds of speech that gave them, and those seconds; both (1, 2)."""
     from pystoi import stoi
 
-    sums, total = np.zeros(2), 0.0
+    sums, total = np.zeros((2, 1, 2))
     for start, end in pieces(alignment.start, alignment.end, _PIECE_SECONDS):
         inside = (clear.times * RATE >= start) & (clear.times * RATE < end)
         seconds = clear.speech[inside].sum() * HOP_SECONDS

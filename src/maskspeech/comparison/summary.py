@@ -1,29 +1,27 @@
 """From one mask's sums to its figures, with the reason for each that cannot be given."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from maskspeech.comparison import cautions
 from maskspeech.comparison.hearing.listener import LEAST_SII, Listener
 from maskspeech.comparison.intelligibility import for_listener
 from maskspeech.comparison.jackknife import Ratios, Unit, reach
+from maskspeech.comparison.pairing.matching import Matched, is_simulated
 from maskspeech.comparison.phonetic.sounds import EXAMPLES, SOUND_CLASSES
-from maskspeech.comparison.result import (
-    WRONG_PAIRS,
-    Comparison,
-    SoundClass,
-    interval_around,
-    rounded,
-)
+from maskspeech.comparison.result import WRONG_PAIRS, Comparison, SoundClass, interval_around, rounded
 from maskspeech.comparison.spectrum.bands import BAND_HZ, DEPTH_HZ, MID_HZ, mean_loss
-from maskspeech.comparison.spectrum.curve import MeanCurve
+from maskspeech.comparison.spectrum.curve import NO_CURVE, MeanCurve
 from maskspeech.comparison.tally import Tally
 from maskspeech.comparison.verdict import judge
 from maskspeech.support.intervals import Interval
 from maskspeech.support.problems import first_few
 
+SIMULATED = "the mask is simulated, so these figures do not show how a real mask would fare"
+
+_LEVEL_DB = 3.0
+_MOST_FILE_WARNINGS = 20  # A thousand clipped files must not bury the result.
 _LEAST_PHONES = 3
 
 _TOO_LITTLE = "there is too little speech"
@@ -40,37 +38,37 @@ _NO_CONFUSIONS = {
 
 
 def summarise(
-    name: str,
-    tally: Tally,
-    listener: Listener,
-    phones: bool,
-    unit: Unit,
-    simulated: bool,
-    unmatched: list[str],
+    name: str, tally: Tally, matched: Matched, listener: Listener, phones: bool, unit: Unit
 ) -> Comparison:
-    sums, curve = tally.reported, tally.mean_curve()
-    judgement = judge(tally, curve, simulated)
-    wrong_pair = judgement.verdict in WRONG_PAIRS
-    masks_curve = None if wrong_pair else curve
+    simulated = is_simulated(matched.masks.get(name))
+    verdict, headline, advice = judge(tally, simulated)
+    wrong_pair, has_loss = verdict in WRONG_PAIRS, verdict == "loss"
+    sums, curve, masks_curve = tally.reported, tally.curve or NO_CURVE, None if wrong_pair else tally.curve
+    depth, mid = (curve.figure(mean_loss(curve.db, span)) for span in (DEPTH_HZ, MID_HZ))
+    level = curve.figure(curve.level_db)
+    bands = dict(zip(map(str, BAND_HZ), map(curve.figure, curve.band_db.T), strict=True))
     stoi, extended = (_stoi(sums.stoi, column, unit) for column in range(2))
-    confusions = None if tally.kind == "different-texts" else sums.confusions.summary()
-    warnings = [*[judgement.headline] * wrong_pair, *[cautions.SIMULATED] * simulated]
-    warnings += cautions.level_warnings(masks_curve) if masks_curve else []
-    warnings += listener.audiogram.warnings
-    has_loss = judgement.verdict == "loss"
     better_ear = for_listener(masks_curve, listener, has_loss)
     result = Comparison(
-        verdict=judgement.verdict,
-        headline=judgement.headline,
-        advice=judgement.advice,
+        verdict=verdict,
+        headline=headline,
+        advice=advice,
         mask=name,
         kind=tally.kind,
         simulated=simulated,
         n_pairs=sums.n_pairs,
-        speech_seconds=rounded(curve.weights.sum(), 1) if curve else 0.0,
+        speech_seconds=rounded(curve.weights.sum(), 1),
         interval_unit="none" if tally.given else unit,
         mask_effect=has_loss,
-        **_attenuation(curve),
+        depth_db=depth[0],
+        depth_interval_db=depth[1],
+        mid_loss_db=mid[0],
+        mid_loss_interval_db=mid[1],
+        level_db=level[0],
+        level_interval_db=level[1],
+        attenuation_db={hz: db for hz, (db, _) in bands.items()},
+        attenuation_interval_db={hz: interval for hz, (_, interval) in bands.items()},
+        unmeasured_bands={hz: why for hz, why in zip(bands, curve.gaps, strict=True) if bands[hz][0] is None},
         sound_classes=_sound_classes(masks_curve, sums.classes) if masks_curve else [],
         sii=better_ear.sii,
         mask_program=better_ear.mask_program,
@@ -79,14 +77,30 @@ def summarise(
         stoi_interval=stoi[1],
         extended_stoi=extended[0],
         extended_stoi_interval=extended[1],
-        confusions=confusions,
+        confusions=None if tally.kind == "different-texts" else sums.confusions.summary(),
         not_available={},
-        warnings=[*warnings, *cautions.left_out_warnings(tally), *cautions.first_of(tally.warnings)],
-        unmatched=unmatched,
+        warnings=[headline] * wrong_pair
+        + [SIMULATED] * simulated
+        + [*_warnings(tally, masks_curve, listener)],
+        unmatched=[] if tally.given else matched.unmatched(name),
         failures=tally.failures,
         pairs=tally.pairs,
     )
     return replace(result, not_available=_reasons(result, tally, listener, phones))
+
+
+def _warnings(tally: Tally, curve: MeanCurve | None, listener: Listener) -> Iterator[str]:
+    if curve and abs(curve.level_db[0]) > _LEVEL_DB:
+        yield (
+            f"the masked side's level differs by {curve.level_db[0]:+.1f} dB. That may be the recorder, "
+            "the distance or the wearer's own effort, and is left out of the losses and the SII"
+        )
+    yield from listener.audiogram.warnings
+    yield from tally.left_out()
+    distinct = list(dict.fromkeys(tally.warnings))
+    yield from distinct[:_MOST_FILE_WARNINGS]
+    if len(distinct) > _MOST_FILE_WARNINGS:
+        yield f"{len(distinct) - _MOST_FILE_WARNINGS:,} more warnings on single files are not shown"
 
 
 def _reasons(result: Comparison, tally: Tally, listener: Listener, phones: bool) -> dict[str, str]:
@@ -125,30 +139,6 @@ def _reasons(result: Comparison, tally: Tally, listener: Listener, phones: bool)
                 "the recordings show no clear loss to make up for",
             )
     return {key: reason for key, (value, reason) in reasons.items() if value is None}
-
-
-def _attenuation(curve: MeanCurve | None) -> dict[str, Any]:
-    """The fields of `Comparison` that describe the curve."""
-    nothing: tuple[float | None, Interval | None] = (None, None)
-    depth = mid = level = nothing
-    bands, unmeasured = dict.fromkeys(map(str, BAND_HZ), nothing), {}
-    if curve:
-        depth, mid = (curve.figure(mean_loss(curve.db, span)) for span in (DEPTH_HZ, MID_HZ))
-        level = curve.figure(curve.level_db)
-        bands = dict(zip(bands, map(curve.figure, curve.band_db.T), strict=True))
-        reasons = np.where(curve.beyond_bandwidth, "beyond the bandwidth", "in the noise floor").tolist()
-        unmeasured = {hz: reason for hz, reason in zip(bands, reasons, strict=True) if bands[hz][0] is None}
-    return {
-        "depth_db": depth[0],
-        "depth_interval_db": depth[1],
-        "mid_loss_db": mid[0],
-        "mid_loss_interval_db": mid[1],
-        "level_db": level[0],
-        "level_interval_db": level[1],
-        "attenuation_db": {hz: db for hz, (db, _) in bands.items()},
-        "attenuation_interval_db": {hz: interval for hz, (_, interval) in bands.items()},
-        "unmeasured_bands": unmeasured if curve else dict.fromkeys(bands, "too little speech"),
-    }
 
 
 def _sound_classes(curve: MeanCurve, losses: Ratios) -> list[SoundClass]:

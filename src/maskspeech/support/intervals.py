@@ -15,7 +15,6 @@ RESAMPLES = 2000
 _UPPER_QUANTILE = 0.975
 _Z = 1.959964
 _FEW = 5  # with fewer errors or hits than this, resampling cannot see how much they might vary
-_MOST_DRAWS_AT_ONCE = 1 << 21
 
 
 def uar_interval(counts: ArrayLike, seed: int = 0) -> Interval | None:
@@ -78,15 +77,10 @@ def _reach(hits: _Counts, trials: _Counts, seed: int) -> float | None:
 
 
 def _resampled(hits: _Counts, trials: _Counts, seed: int) -> NDArray[np.float64]:
-    rng = np.random.default_rng(seed)
     # Drawing kinds of speaker keeps this quick when each of 36,000 items stands for one.
     kinds, numbers = np.unique(np.hstack([hits, trials]), axis=0, return_counts=True)
-    step = max(1, _MOST_DRAWS_AT_ONCE // len(kinds))
-    sums = [
-        rng.multinomial(len(hits), numbers / len(hits), min(step, RESAMPLES - done)) @ kinds
-        for done in range(0, RESAMPLES, step)
-    ]
-    drawn_hits, drawn_trials = np.hsplit(np.vstack(sums), 2)
+    draws = np.random.default_rng(seed).multinomial(len(hits), numbers / len(hits), RESAMPLES)
+    drawn_hits, drawn_trials = np.hsplit(draws @ kinds, 2)
     whole = drawn_trials.all(axis=1)
     return (drawn_hits[whole] / drawn_trials[whole]).mean(axis=1)
 

@@ -2,16 +2,12 @@
 
 import json
 import logging
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from maskspeech.cli.options import Alphabet, TextGrids, Tier
-
-if TYPE_CHECKING:
-    from maskspeech.comparison.result import Comparison
 
 _log = logging.getLogger(__name__)
 
@@ -99,6 +95,7 @@ def compare(
     from maskspeech.comparison.phonetic.textgrids import TextGridOptions
     from maskspeech.comparison.report.outputs import Outputs
     from maskspeech.comparison.report.spreadsheet import comparison_csv
+    from maskspeech.comparison.report.tables import notices
     from maskspeech.comparison.report.text import comparison_text
     from maskspeech.comparison.run import compare_masks
 
@@ -117,8 +114,9 @@ def compare(
         print(comparison_csv(results), end="")
     else:
         print(comparison_text(results))
-    if output_format != "text" or not sys.stdout.isatty():  # else they are on the screen already
-        _log_warnings(results)
+    if output_format != "text":  # The text holds them already.
+        for notice in notices(results):
+            _log.warning("%s", notice)
     failures = dict.fromkeys(failure for result in results for failure in result.failures)
     for failure in failures:
         _log.error("%s", failure)
@@ -128,16 +126,3 @@ def compare(
     outputs.write(findings)
     if failures:
         raise typer.Exit(1)
-
-
-def _log_warnings(results: "list[Comparison]") -> None:
-    from maskspeech.comparison.report.tables import warnings_of
-    from maskspeech.comparison.result import WRONG_PAIRS
-
-    for result in results:
-        if result.verdict in WRONG_PAIRS:
-            _log.warning("%s: %s", result.mask, result.headline)
-    for warning in warnings_of(results):
-        _log.warning("%s", warning)
-    for file in dict.fromkeys(file for result in results for file in result.unmatched):
-        _log.warning("%s has no partner of the same name", file)

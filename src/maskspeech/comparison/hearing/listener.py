@@ -7,23 +7,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from maskspeech.comparison.hearing import sii
 from maskspeech.comparison.hearing.aids import NAL_HZ, NORMAL_DB_HL, prescribed_gain
 from maskspeech.comparison.hearing.audiogram import Audiogram, AudiogramSource, load_audiogram
-from maskspeech.comparison.hearing.sii import (
-    CENTRES_HZ,
-    INTERNAL_NOISE,
-    NORMAL_LEVEL_DB,
-    NORMAL_SPEECH,
-    PEAKS_DB,
-    QUIET,
-    sii,
-)
 from maskspeech.comparison.spectrum.bands import Floats
 from maskspeech.support.errors import UsageError
 
 DEFAULT_SNR_DB = 5.0
 LEAST_SII = 0.02  # below it, a listener hears next to nothing
-NO_MASK = np.zeros(len(CENTRES_HZ))
+NO_MASK = np.zeros(len(sii.CENTRES_HZ))
 
 _SNR_DB = (-10, 30)
 _SPEECH_LEVEL_DB = (40, 90)
@@ -41,7 +33,7 @@ class Listener:
 
     @cached_property
     def thresholds(self) -> Floats:
-        return self.audiogram.at(CENTRES_HZ)
+        return self.audiogram.at(sii.CENTRES_HZ)
 
     @property
     def owns_aids(self) -> bool:
@@ -60,21 +52,20 @@ class Listener:
     @property
     def clear_speech(self) -> Floats:
         """Spectrum levels at the ear."""
-        return NORMAL_SPEECH + (self.speech_level - NORMAL_LEVEL_DB) + self.gain
+        return sii.NORMAL_SPEECH + (self.speech_level - sii.NORMAL_LEVEL_DB) + self.gain
 
     def aided(self, extra_gain: Floats = NO_MASK) -> Self:
-        return replace(self, gain=prescribed_gain(self.audiogram, CENTRES_HZ) + extra_gain)
+        return replace(self, gain=prescribed_gain(self.audiogram, sii.CENTRES_HZ) + extra_gain)
 
     def sii_in_quiet(self, attenuation: Floats = NO_MASK) -> Floats:
-        return sii(self.clear_speech + attenuation, QUIET, self.thresholds)
+        return sii.sii(self.clear_speech + attenuation, sii.QUIET, self.thresholds)
 
     def sii_in_noise(self, attenuation: Floats = NO_MASK) -> Floats:
-        return sii(self.clear_speech + attenuation, self.clear_speech - self.snr_db, self.thresholds)
+        return sii.sii(self.clear_speech + attenuation, self.clear_speech - self.snr_db, self.thresholds)
 
     def hears_speech_at(self, hz: ArrayLike) -> NDArray[np.bool_]:
         """Whether the peaks of speech without a mask reach the threshold at each frequency."""
-        peaks = np.interp(np.log(hz), np.log(CENTRES_HZ), self.clear_speech + PEAKS_DB - INTERNAL_NOISE)
-        return peaks > self.audiogram.at(hz)
+        return sii.at(hz, self.clear_speech + sii.PEAKS_DB - sii.INTERNAL_NOISE) > self.audiogram.at(hz)
 
     def equivalent_loss(self, attenuations: Floats) -> Floats | None:
         """For each row, how much louder the voice must be for the SII in noise that it has without a mask.
@@ -99,7 +90,7 @@ class Listener:
 def make_listener(
     audiogram: AudiogramSource | Audiogram | None = None,
     snr_db: float = DEFAULT_SNR_DB,
-    speech_level: float = NORMAL_LEVEL_DB,
+    speech_level: float = sii.NORMAL_LEVEL_DB,
     aids: bool = True,
     name: str = "",
 ) -> Listener:

@@ -11,8 +11,7 @@ from scipy.signal import istft, stft
 
 from maskspeech.audio import Samples
 from maskspeech.comparison.hearing.listener import Listener
-from maskspeech.comparison.hearing.sii import CENTRES_HZ, INTERNAL_NOISE, NORMAL_SPEECH
-from maskspeech.comparison.spectrum.bands import Floats
+from maskspeech.comparison.hearing.sii import CENTRES_HZ, INTERNAL_NOISE, NORMAL_SPEECH, at
 
 _FRAME_SECONDS = 0.032
 _NORMAL_LOUDNESS_DB_HL = 110.0
@@ -24,7 +23,7 @@ _TINY = 1e-20
 def speech_shaped_noise(length: int, rate: int, rms: float) -> Samples:
     """The SII's noise: steady, with the spectrum of normal speech. It is the same every time."""
     hz = rfftfreq(length, 1 / rate)
-    db = _at(hz, NORMAL_SPEECH) - 12 * np.abs(np.log2(hz.clip(1) / hz.clip(*CENTRES_HZ[[0, -1]])))
+    db = at(hz, NORMAL_SPEECH) - 12 * np.abs(np.log2(hz.clip(1) / hz.clip(*CENTRES_HZ[[0, -1]])))
     noise = irfft(rfft(np.random.default_rng(0).normal(size=length)) * 10 ** (db / 20), length)
     return (noise * rms / max(noise.std(), _TINY)).astype(np.float32)
 
@@ -35,7 +34,7 @@ def as_heard(samples: Samples, rate: int, speech_rms: float, listener: Listener)
     layout = {"fs": rate, "nperseg": frame, "noverlap": frame * 3 // 4, "scaling": "psd"}
     hz, _, spectra = stft(np.pad(samples, (0, frame)), **layout)
     # Overlapping bands, each of which rises from one centre of the SII and falls to the next but one.
-    bands = np.array([_at(hz, band) for band in np.eye(len(CENTRES_HZ))])
+    bands = np.array([at(hz, band) for band in np.eye(len(CENTRES_HZ))])
     density = 2 * bands @ np.abs(spectra) ** 2 / np.maximum(bands.sum(axis=1, keepdims=True), _TINY)
     db_spl = 10 * np.log10(density / max(speech_rms**2, _TINY) + _TINY) + listener.speech_level
     db_hl = db_spl.T + listener.gain - INTERNAL_NOISE
@@ -43,7 +42,3 @@ def as_heard(samples: Samples, rate: int, speech_rms: float, listener: Listener)
     softness = np.maximum(_NORMAL_LOUDNESS_DB_HL - db_hl, 0) / (_NORMAL_LOUDNESS_DB_HL - thresholds)
     gain_db = np.maximum(listener.gain - thresholds * softness, _SILENT_DB) @ bands
     return istft(spectra * 10 ** (gain_db.T / 20), **layout)[1][: len(samples)].astype(np.float32)
-
-
-def _at(hz: Floats, band_values: Floats) -> Floats:
-    return np.interp(np.log(hz.clip(1)), np.log(CENTRES_HZ), band_values)

@@ -52,3 +52,8 @@ def sii(speech: ArrayLike, noise: ArrayLike, thresholds: ArrayLike) -> Floats:
     undistorted = np.minimum(1, 1 - (speech - NORMAL_SPEECH - 10) / 160)
     audible = np.clip((speech - disturbance + PEAKS_DB) / 30, 0, 1)
     return (_IMPORTANCE * undistorted * audible).sum(axis=-1)
+
+
+def at(hz: ArrayLike, band_values: Floats) -> Floats:
+    """Interpolates between the bands on a log axis."""
+    return np.interp(np.log(np.maximum(hz, 1)), np.log(CENTRES_HZ), band_values)

@@ -12,12 +12,11 @@ from scipy.fft import ifft, irfft, next_fast_len, rfft, rfftfreq
 from scipy.ndimage import uniform_filter1d
 
 from maskspeech.audio import RATE
-from maskspeech.comparison.pairing.sides import Side
-from maskspeech.comparison.pairing.spool import Spool
+from maskspeech.comparison.pairing.sides import Side, Spool
 from maskspeech.comparison.spectrum.bands import CELL_HZ, Flags, Floats
 from maskspeech.comparison.spectrum.spectra import HOP_SECONDS, decibels
 
-LARGEST_DRIFT = 1e-3
+_LARGEST_DRIFT = 1e-3
 _EXCERPT_SECONDS = 0.4
 _MOST_EXCERPTS = 32
 _SEARCH_SECONDS = 0.06
@@ -61,7 +60,7 @@ def align(clear: Side, other: Side) -> Alignment | None:
     times = _excerpt_times(clear, max(0, -rough), min(clear.seconds, other.seconds - rough))
     if not len(times):
         return None
-    reach = _SEARCH_SECONDS + LARGEST_DRIFT * min(clear.seconds, other.seconds) / 2
+    reach = _SEARCH_SECONDS + _LARGEST_DRIFT * min(clear.seconds, other.seconds) / 2
     delays, coherences = np.array([_fine_delay(clear, other, time, rough, reach) for time in times]).T
     on_line = _on_one_line(times, delays, coherences)
     if on_line.mean() < _LEAST_ON_LINE or not coherences[on_line].any():
@@ -144,12 +143,10 @@ def _padded(samples: Spool, start: int, length: int) -> Floats:
 
 def _on_one_line(times: Floats, delays: Floats, coherences: Floats) -> Flags:
     """Which excerpts lie on the best line of delay against time. Lines through one or two are tried."""
-    lines = [(at, 0.0) for at in range(len(times))]
+    lines = [np.full(len(times), delay) for delay in delays]
     for first, second in combinations(range(len(times)), 2):
-        lines.append((first, (delays[second] - delays[first]) / (times[second] - times[first])))
-    through, slopes = map(
-        np.array, zip(*(line for line in lines if abs(line[1]) <= LARGEST_DRIFT), strict=True)
-    )
-    expected = delays[through, None] + slopes[:, None] * (times - times[through, None])
-    near = (np.abs(delays - expected) < _ON_LINE_SECONDS) & (coherences > 0)
+        slope = (delays[second] - delays[first]) / (times[second] - times[first])
+        if abs(slope) <= _LARGEST_DRIFT:
+            lines.append(delays[first] + slope * (times - times[first]))
+    near = (np.abs(delays - lines) < _ON_LINE_SECONDS) & (coherences > 0)
     return near[(near @ (1 + coherences)).argmax()]

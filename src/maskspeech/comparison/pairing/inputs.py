@@ -7,24 +7,31 @@ from dataclasses import replace
 from pathlib import Path
 
 from maskspeech.audio import Recording
-from maskspeech.comparison.given import GivenMask, given_masks
 from maskspeech.comparison.pairing.matching import Input, Matched, match
 from maskspeech.comparison.pairing.studies import is_study, match_study
+from maskspeech.simulation.curves import Curve
 from maskspeech.simulation.masks import NAMED_CURVES
+from maskspeech.simulation.measured import measured_curves, names_a_file
 from maskspeech.support.errors import UsageError
+
+CURVE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl")
+_TYPICAL = (
+    "a named mask stands for a curve typical of published measurements. Masks of one kind differ by several "
+    "dB, so measure your own where the order is close"
+)
 
 
 def match_inputs(
-    clear: Input | None, masked: Mapping[str, Input | GivenMask], control: Input | None = None
+    clear: Input | None, masked: Mapping[str, Input | Curve], control: Input | None = None
 ) -> Matched:
     """`masked` gives each mask's recording, folder, typical name or table of curves."""
-    given: dict[str, GivenMask] = {}
+    given: dict[str, Curve] = {}
     recorded: dict[str, Input] = {}
     for name, source in masked.items():
-        masks = given_masks(name, source)
+        masks = _given_masks(name, source)
         taken = {*given, *masked} - {name}
         given |= {f"{name}:{each}" if each in taken else each: mask for each, mask in masks.items()}
-        if not masks and not isinstance(source, GivenMask):
+        if not masks and not isinstance(source, Curve):
             recorded[name] = source
     tables = [source for name, source in masked.items() if name not in recorded]
     if not recorded:
@@ -51,10 +58,34 @@ def match_paths(paths: Sequence[str], control: Input | None = None) -> Matched:
         if control is not None:
             raise UsageError("in a study, give the second clear takes the condition “control”")
         return match_study(Path(paths[0]))
-    clear, masked = (None, paths) if not paths or given_masks("", paths[0]) else (paths[0], paths[1:])
+    clear, masked = (None, paths) if not paths or _given_masks("", paths[0]) else (paths[0], paths[1:])
     names = mask_names(masked)
     matched = match_inputs(clear, dict(zip(names, masked, strict=True)), control)
     return replace(matched, report_names=dict(zip(names, report_names(masked), strict=True)))
+
+
+def typical_mask(name: str) -> Curve | None:
+    curve = NAMED_CURVES.get(name.strip().casefold())
+    return replace(curve, warnings=(_TYPICAL,)) if curve else None
+
+
+def masks_in_table(name: str, spec: str) -> dict[str, Curve]:
+    """`spec` is FILE or FILE:NAME. A single curve is called `name`, and several keep their own names."""
+    curves = measured_curves(spec)
+    return curves if len(curves) > 1 else {name: next(iter(curves.values()))}
+
+
+def _given_masks(name: str, source: object) -> dict[str, Curve]:
+    """The masks that `source` names, or none if it is a recording. A file goes before a typical mask."""
+    if isinstance(source, Curve):
+        return {name: source}
+    if not isinstance(source, str | os.PathLike):
+        return {}
+    spec = os.fspath(source)
+    if not os.path.exists(spec) and (typical := typical_mask(spec)):  # noqa: PTH110 (Path.exists can raise)
+        return {name: typical}
+    is_table = any(Path(each).suffix.lower() in CURVE_SUFFIXES for each in (spec, spec.rpartition(":")[0]))
+    return masks_in_table(name, spec) if is_table and names_a_file(spec) else {}
 
 
 def _own_name(path: str) -> str:

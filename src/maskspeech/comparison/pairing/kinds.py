@@ -7,13 +7,12 @@ import numpy as np
 from scipy.fft import dct
 
 from maskspeech.comparison.pairing.alignment import Alignment, align
-from maskspeech.comparison.pairing.sides import Side
+from maskspeech.comparison.pairing.sides import LEAST_SPEECH_SECONDS, Side
 from maskspeech.comparison.spectrum.bands import CELL_HZ, Floats
 from maskspeech.comparison.spectrum.spectra import decibels
 
 Kind = Literal["replay", "same-text", "different-texts", "too-little-speech"]
 
-LEAST_SPEECH_SECONDS = 0.5
 _TEXT_CELLS = (CELL_HZ > 200) & (CELL_HZ < 3600)
 _CEPSTRA = 8
 _RANGE_DB = 35
@@ -24,28 +23,27 @@ _SAME_TEXT_RATIO = 0.85
 
 
 @dataclass(frozen=True)
-class Partner:
-    """A masked side or a control, and the kind of pair that it makes with the clear side."""
-
-    side: Side
+class Pairing:
+    clear: Side
+    other: Side  # a masked side or a control
     kind: Kind
-    alignment: Alignment | None
+    alignment: Alignment | None = None  # Only a replay has one.
 
 
-def kind_of(clear: Side, other: Side) -> tuple[Kind, Alignment | None]:
+def pairing_of(clear: Side, other: Side) -> Pairing:
     if clear.speech_seconds < LEAST_SPEECH_SECONDS:
-        return "too-little-speech", None
+        return Pairing(clear, other, "too-little-speech")
     # This comes first, since a replay can be found even where noise hides its speech from the gate.
     if alignment := align(clear, other):
-        return "replay", alignment
+        return Pairing(clear, other, "replay", alignment)
     shorter, longer = sorted((clear.speech_seconds, other.speech_seconds))
     if shorter < LEAST_SPEECH_SECONDS:
-        return "too-little-speech", None
-    same = longer < _MOST_LENGTH_RATIO * shorter and text_distance(clear, other) < _SAME_TEXT_RATIO
-    return "same-text" if same else "different-texts", None
+        return Pairing(clear, other, "too-little-speech")
+    same = longer < _MOST_LENGTH_RATIO * shorter and _text_distance(clear, other) < _SAME_TEXT_RATIO
+    return Pairing(clear, other, "same-text" if same else "different-texts")
 
 
-def text_distance(clear: Side, other: Side) -> float:
+def _text_distance(clear: Side, other: Side) -> float:
     """The cost of warping one side's opening onto the other, over that of warping it backwards.
 
     Speech played backwards has the same voice and sounds but another text, so unrelated texts give about 1.

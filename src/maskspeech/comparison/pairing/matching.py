@@ -1,8 +1,8 @@
 """Which clear recording goes with which masked one."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +10,7 @@ from pathlib import Path
 from maskspeech.audio import Recording, Source, find_audio
 from maskspeech.audio.files import AUDIO_SUFFIXES
 from maskspeech.audio.reader import Upload
-from maskspeech.comparison.given import GivenMask
-from maskspeech.features.phones.segments import PhoneSegment
+from maskspeech.simulation.curves import Curve
 from maskspeech.support.errors import AudioError, CorpusError, UsageError
 from maskspeech.support.tables.reading import read_table
 from maskspeech.support.tables.text import folded
@@ -33,23 +32,25 @@ class ComparisonJob:
     def sides(self) -> list[Input]:
         return [self.clear, *self.masked.values(), *([] if self.control is None else [self.control])]
 
+    @property
+    def paths(self) -> list[str]:
+        return [os.fspath(side) for side in self.sides if isinstance(side, str | os.PathLike)]
+
 
 @dataclass(frozen=True)
 class Take:
-    """A recording as the table of measures lists it."""
+    """A recording in a study or a folder."""
 
     source: Input
     speaker: str
     condition: str  # "clear", "control" or the name of a mask
-    job: int | None = None  # Takes with the same number are partners.
-    phones: Sequence[PhoneSegment] = ()
 
 
 @dataclass(frozen=True)
 class Matched:
     jobs: list[ComparisonJob]
     listed: Sequence[Take] = ()  # every recording in the folders or the manifest
-    given: dict[str, GivenMask] = field(default_factory=dict)  # the masks that have no recordings
+    given: dict[str, Curve] = field(default_factory=dict)  # the masks that have no recordings
     tables: Sequence[object] = ()  # the manifest or the files of curves that were read
     clear_name: str = ""  # the clear recording, folder or study, as a report names it
     report_names: dict[str, str] = field(default_factory=dict)  # where a report calls a mask something else
@@ -62,7 +63,7 @@ class Matched:
     @cached_property
     def alone(self) -> list[Take]:
         """The recordings that are in no job."""
-        used = {side for job in self.jobs for side in job.sides if isinstance(side, str)}
+        used = {path for job in self.jobs for path in job.paths}
         return [take for take in self.listed if take.source not in used]
 
     def unmatched(self, mask: str) -> list[str]:
@@ -82,29 +83,21 @@ class Matched:
 def match(clear: Input, masked: Mapping[str, Input], control: Input | None) -> Matched:
     """Recordings go together as they are, and folders by the names in them. Subfolders are speakers."""
     job = ComparisonJob(clear, masked, control)
-    sources = job.sides
-    for source in sources:
-        if isinstance(source, str | os.PathLike) and not os.path.exists(source):  # noqa: PTH110 (Path("") exists)
-            Recording(source).header()  # It raises an error that says what is wrong with the path.
-    folders = [_folder(source) for source in sources]
-    if not any(folders):
+    for path in job.paths:
+        if not os.path.exists(path):  # noqa: PTH110 (Path("") exists)
+            Recording(path).header()  # It raises an error that says what is wrong with the path.
+    folders = [Path(path) for path in job.paths if Path(path).is_dir()]
+    if not folders:
         return Matched([job])
-    if not all(folders):
-        folder, other = (sources[[bool(each) for each in folders].index(kind)] for kind in (True, False))
+    if len(folders) < len(job.sides):
+        other = next(each for each in map(Recording, job.sides) if each.path not in folders)
         raise UsageError(
-            f"{_folder(folder)} is a folder and {Recording(other).name} is not; compare recordings with "
-            "recordings, or folders with folders"
+            f"{folders[0]} is a folder and {other.name} is not; compare recordings with recordings, or "
+            "folders with folders"
         )
-    root, *others = filter(None, folders)
-    masks = dict(zip(masked, others, strict=False))
-    return _match_folders(root, masks, None if control is None else others[-1])
-
-
-def _match_folders(root: Path, masks: Mapping[str, Path], control: Path | None) -> Matched:
-    folders = [(CLEAR, root), *masks.items(), *([(CONTROL, control)] if control else [])]
-    files = {folder: _recordings(folder) for _, folder in folders}
-    partners = {name: _partners(files, root, folder) for name, folder in masks.items()}
-    controls = _partners(files, root, control) if control else {}
+    files, root = {folder: _recordings(folder) for folder in folders}, folders[0]
+    partners = {name: _partners(files, root, own) for name, own in zip(masked, folders[1:], strict=False)}
+    controls = {} if control is None else _partners(files, root, folders[-1])
     jobs = [
         ComparisonJob(str(root / file), sides, controls.get(file), _subfolder(file))
         for file in files[root]
@@ -112,7 +105,7 @@ def _match_folders(root: Path, masks: Mapping[str, Path], control: Path | None) 
     ]
     listed = [
         Take(str(folder / file), _subfolder(file) or file.stem, condition)
-        for condition, folder in folders
+        for condition, folder in zip([CLEAR, *masked, CONTROL], folders, strict=False)
         for file in files[folder]
     ]
     return Matched(jobs, listed)
@@ -137,33 +130,25 @@ def is_simulated(masked: Input | None) -> bool:
     return any(row.cells["mask_source"].casefold() == "simulated" for row in rows)
 
 
-def _folder(source: Input) -> Path | None:
-    return Path(source) if isinstance(source, str | os.PathLike) and Path(source).is_dir() else None
-
-
 def _recordings(folder: Path) -> list[Path]:
     if files := [path.relative_to(folder) for path in find_audio(folder)]:
         return files
     raise AudioError(f"{folder} holds no audio files")
 
 
-def _loose_name(file: Path) -> str:
-    return folded(str(file.with_suffix("")))
+def _by_loose_name(files: Iterable[Path]) -> dict[str, Path]:
+    """Keys the files by their names without case and suffix, and leaves out those that then share one."""
+    names = {file: folded(str(file.with_suffix(""))) for file in files}
+    counts = Counter(names.values())
+    return {name: file for file, name in names.items() if counts[name] == 1}
 
 
 def _partners(listings: Mapping[Path, list[Path]], root: Path, folder: Path) -> dict[Path, str]:
     """Finds the partners of the files in `root`: by their exact names, then without case and suffix."""
     files, spare = listings[root], listings[folder]
-    paired: dict[Path, Path] = {}
-    keys: tuple[Callable[[Path], str], ...] = (str, _loose_name)
-    for key in keys:
-        namesakes: dict[str, tuple[list[Path], list[Path]]] = defaultdict(lambda: ([], []))
-        for side, waiting in enumerate(([file for file in files if file not in paired], spare)):
-            for file in waiting:
-                namesakes[key(file)][side].append(file)
-        paired |= {ours[0]: theirs[0] for ours, theirs in namesakes.values() if len(ours) == len(theirs) == 1}
-        taken = set(paired.values())
-        spare = [file for file in spare if file not in taken]
+    paired = {file: file for file in set(files) & set(spare)}
+    ours, theirs = (_by_loose_name(set(side) - paired.keys()) for side in (files, spare))
+    paired |= {ours[name]: theirs[name] for name in ours.keys() & theirs.keys()}
     if not paired:
         raise AudioError(
             f"no recording in {folder} (such as {spare[0]}) has the name of one in {root} "

@@ -1,52 +1,57 @@
 """One recording of a pair, with what every measure needs of it."""
 
-from dataclasses import dataclass
+import weakref
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
+from tempfile import SpooledTemporaryFile, gettempdir
 
 import numpy as np
 
-from maskspeech.audio import RATE, Recording, Source, chunk_batches
-from maskspeech.audio.reader import Upload
-from maskspeech.comparison.pairing.spool import Spool
+from maskspeech.audio import RATE, Recording, Samples, chunk_batches
+from maskspeech.audio.samples import BLOCK_SAMPLES
+from maskspeech.comparison.pairing.matching import Input
 from maskspeech.comparison.pairing.voices import Voice, voice_of
 from maskspeech.comparison.spectrum.bands import Flags, Floats
-from maskspeech.comparison.spectrum.spectra import HOP_SECONDS, cell_power
+from maskspeech.comparison.spectrum.spectra import HOP_SECONDS, Spectra, cell_power
 from maskspeech.features.bands import BANDS, bands
 from maskspeech.features.phones.segments import CHUNK_FRAMES, HOP
 from maskspeech.support.errors import AudioError
+from maskspeech.support.storage import writing
 
 LONGEST_SECONDS = 3600
-HIGHEST_RATE = 48_000
-_DECODED_SECONDS = 25
+LEAST_SPEECH_SECONDS = 0.5
+_HIGHEST_RATE = 48_000
 _CONSONANT_FRAMES = 3  # The speech gate finds vowels, and a consonant can lie this much beyond one.
 _FULL_SCALE, _CLIPPED_SHARE = 0.999, 0.001
+_SAMPLE_BYTES = 4
+_MOST_BYTES_IN_MEMORY = 8 << 20  # about two minutes
 
 
-@dataclass(frozen=True)
-class Side:
-    recording: Recording
-    rate: int  # the recording's own
-    samples: Spool  # at 16 kHz
-    speech: Flags  # for each frame; frame k is centred on k hops
-    warnings: tuple[str, ...]
+class Side(Spectra):
+    """Its samples are at 16 kHz, and frame k of its spectra is centred on k hops."""
 
-    @property
-    def seconds(self) -> float:
-        return len(self.samples) / RATE
-
-    @property
-    def speech_seconds(self) -> float:
-        return min(float(self.speech.sum() * HOP_SECONDS), self.seconds)
-
-    @property
-    def times(self) -> Floats:
-        return np.arange(len(self.speech), dtype=np.float64) * HOP_SECONDS
-
-    @cached_property
-    def power(self) -> Floats:
-        """(frames, cells). A cell's power does not depend on the rate, since a frame's seconds do not."""
-        return self.power_at(self.times)
+    def __init__(self, source: Input) -> None:
+        self.source, self._recording = source, Recording(source)
+        self.name, self.samples, clipped = self._recording.name, Spool(), 0
+        rate, stated_seconds = self._recording.header()
+        _check_length(self.name, stated_seconds or 0)
+        for block in self._recording.blocks():
+            self.samples.append(block)
+            _check_length(self.name, len(self.samples) / RATE)
+            # Arrays of floats may have any scale, so what lies beyond full scale does not count.
+            clipped += int(np.sum((np.abs(block) > _FULL_SCALE) & (np.abs(block) <= 1)))
+        self.warnings = [f"{self.name}: {warning}" for warning in self._recording.warnings]
+        if clipped > _CLIPPED_SHARE * len(self.samples):
+            self.warnings.append(
+                f"{self.name}: it is clipped, which adds high frequencies that were not spoken"
+            )
+        self.rate, self.seconds = min(rate, _HIGHEST_RATE), len(self.samples) / RATE
+        self.speech = _speech_frames(self.samples)[: int(self.seconds / HOP_SECONDS) + 1]
+        self.speech_seconds = min(float(self.speech.sum() * HOP_SECONDS), self.seconds)
+        self.times = np.arange(len(self.speech), dtype=np.float64) * HOP_SECONDS
+        self.power = self.power_at(self.times)
 
     @cached_property
     def voice(self) -> Voice:
@@ -54,12 +59,37 @@ class Side:
 
     def power_at(self, times: Floats) -> Floats:
         """A recording that holds sound above 8 kHz is read again, at its own rate."""
-        if (rate := min(self.rate, HIGHEST_RATE)) > RATE:
-            return cell_power(self.recording.blocks(rate), rate, times)
+        if self.rate > RATE:
+            return cell_power(self._recording.blocks(self.rate), self.rate, times)
         return cell_power(self.samples.blocks(), RATE, times)
 
 
-def pieces(start: float, end: float, most_seconds: float = _DECODED_SECONDS) -> list[tuple[int, int]]:
+class Spool:
+    """Samples that go to a temporary file once they are many, since an hour of them takes 230 MB."""
+
+    def __init__(self) -> None:
+        self._file, self._length = SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY), 0  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def append(self, block: Samples) -> None:
+        with writing(Path(gettempdir())):
+            self._file.seek(self._length * _SAMPLE_BYTES)
+            self._file.write(np.asarray(block, np.float32).tobytes())
+        self._length += len(block)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, span: slice) -> Samples:
+        start, end, _ = span.indices(self._length)
+        self._file.seek(start * _SAMPLE_BYTES)
+        return np.frombuffer(self._file.read(max(end - start, 0) * _SAMPLE_BYTES), np.float32)
+
+    def blocks(self) -> Iterator[Samples]:
+        return (self[at : at + BLOCK_SAMPLES] for at in range(0, self._length, BLOCK_SAMPLES))
+
+
+def pieces(start: float, end: float, most_seconds: float) -> list[tuple[int, int]]:
     """Nearly equal ranges of samples between two times, each starting on one of the decoder's frames."""
     count = int(np.ceil((end - start) / most_seconds))
     if count < 1:
@@ -68,28 +98,10 @@ def pieces(start: float, end: float, most_seconds: float = _DECODED_SECONDS) -> 
     return list(pairwise([*starts, round(end * RATE)]))
 
 
-def load_side(source: Source | Upload) -> Side:
-    recording = Recording(source)
-    rate, stated_seconds = recording.header()
-    _check_length(recording, stated_seconds or 0)
-    samples, clipped = Spool(), 0
-    for block in recording.blocks():
-        samples.append(block)
-        _check_length(recording, len(samples) / RATE)
-        # Arrays of floats may have any scale, so only what lies at full scale counts, not what lies beyond.
-        clipped += int(np.sum((np.abs(block) > _FULL_SCALE) & (np.abs(block) <= 1)))
-    warnings = list(recording.warnings)
-    if clipped > _CLIPPED_SHARE * len(samples):
-        warnings.append("it is clipped, which adds high frequencies that were not spoken")
-    speech = _speech_frames(samples)[: int(len(samples) / RATE / HOP_SECONDS) + 1]
-    named = tuple(f"{recording.name}: {warning}" for warning in warnings)
-    return Side(recording, rate, samples, speech, named)
-
-
-def _check_length(recording: Recording, seconds: float) -> None:
+def _check_length(name: str, seconds: float) -> None:
     if seconds > LONGEST_SECONDS:
         raise AudioError(
-            f"{recording.name} is longer than the {LONGEST_SECONDS // 60} minutes that one side of a pair "
+            f"{name} is longer than the {LONGEST_SECONDS // 60} minutes that one side of a pair "
             "may be; cut both sides into parts, and compare the two folders"
         )
 

@@ -37,8 +37,7 @@ _NOBODYS_FOLDER = re.compile(
 
 
 @dataclass(frozen=True)
-class _Entry:
-    take: Take
+class _Entry(Take):
     item: tuple[str, ...]  # what the manifest says was spoken
     name: str  # the path without the condition, which the two sides of a pair usually share
 
@@ -61,32 +60,31 @@ def match_study(path: Path) -> Matched:
     jobs = _jobs(entries) or _jobs([replace(entry, item=()) for entry in entries])
     if not jobs:
         raise CorpusError(f"{path}: no speaker has a recording both without a mask and with one")
-    listed = [*(entry.take for entry in entries), *strays]
-    return Matched(jobs, listed, tables=[path], clear_name=f"the clear takes in {path.resolve().name}")
+    return Matched(
+        jobs, [*entries, *strays], tables=[path], clear_name=f"the clear takes in {path.resolve().name}"
+    )
 
 
 def _jobs(entries: Iterable[_Entry]) -> list[ComparisonJob]:
     groups: dict[tuple[str, ...], dict[str, list[_Entry]]] = defaultdict(lambda: defaultdict(list))
     for entry in entries:
-        groups[entry.take.speaker, *entry.item][entry.take.condition].append(entry)
+        groups[entry.speaker, *entry.item][entry.condition].append(entry)
     return [job for group in groups.values() for job in _paired(group)]
 
 
 def _paired(group: dict[str, list[_Entry]]) -> Iterator[ComparisonJob]:
     """Pairs one speaker's takes by their names, or in order if no names agree."""
     clear = group.pop(CLEAR, [])
-    partners: dict[str, dict[str, Take]] = {}
+    partners = {}
     for condition, entries in group.items():
-        partners[condition] = {entry.name: entry.take for entry in entries}
+        partners[condition] = {entry.name: entry.source for entry in entries}
         if not any(entry.name in partners[condition] for entry in clear):
-            partners[condition] = {one.name: other.take for one, other in zip(clear, entries, strict=False)}
+            partners[condition] = {one.name: other.source for one, other in zip(clear, entries, strict=False)}
     for entry in clear:
-        sides = {
-            condition: own[entry.name].source for condition, own in partners.items() if entry.name in own
-        }
+        sides = {condition: own[entry.name] for condition, own in partners.items() if entry.name in own}
         control = sides.pop(CONTROL, None)
         if sides:
-            yield ComparisonJob(entry.take.source, sides, control, entry.take.speaker)
+            yield ComparisonJob(entry.source, sides, control, entry.speaker)
 
 
 def _roles(conditions: Iterable[str], origin: Path) -> dict[str, str]:
@@ -130,7 +128,7 @@ def _in_folder(folder: Path) -> tuple[list[_Entry], list[Take]]:
         condition = names[path][place]
         rest = f"{names[path][: place.start]}_{names[path][place.stop :]}"
         rest = _word(re.escape(condition)).sub("_", rest)  # A file may repeat its folder's condition.
-        entries.append(_Entry(Take(str(path), _speaker(rest), roles[condition]), (), folded(rest)))
+        entries.append(_Entry(str(path), _speaker(rest), roles[condition], (), folded(rest)))
     return entries, [Take(str(path), _speaker(names[path]), "") for path in files if path not in places]
 
 
@@ -206,14 +204,13 @@ class _Manifest(FileRows):
         raise_problems(self._path, self.problems or ["it lists no recordings"] * (not files))
         roles = _roles((row.cells[condition] for row in files.values()), self._path)
         speakers = {folded(row.cells[speaker]): row.cells[speaker] for row in reversed(files.values())}
-        return [
-            _Entry(
-                Take(str(file), speakers[folded(row.cells[speaker])], roles[row.cells[condition]]),
-                tuple(folded(row.cells[item]) for item in _ITEMS if item in row.cells),
-                folded(_word(re.escape(row.cells[condition])).sub("", str(file.with_suffix("")))),
-            )
-            for file, row in files.items()
-        ]
+        entries = []
+        for file, row in files.items():
+            who, role = speakers[folded(row.cells[speaker])], roles[row.cells[condition]]
+            spoken = tuple(folded(row.cells[item]) for item in _ITEMS if item in row.cells)
+            name = _word(re.escape(row.cells[condition])).sub("", str(file.with_suffix("")))
+            entries.append(_Entry(str(file), who, role, spoken, folded(name)))
+        return entries
 
 
 def _column(table: Table, names: tuple[str, ...], path: Path) -> str:

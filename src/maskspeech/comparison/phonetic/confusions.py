@@ -1,15 +1,12 @@
 """Phone confusions, the perceptual score of the second paper's section 6.1, beside a control."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from maskspeech.comparison.jackknife import Place, Ratios, reach
+from maskspeech.comparison.jackknife import MOST_STRETCHES, Groups, Ratios, reach
 from maskspeech.comparison.phonetic.edits import GAP
 from maskspeech.comparison.result import Confusion, ConfusionCounts, Confusions, interval_around, rounded
-from maskspeech.comparison.spectrum.attenuation import MOST_STRETCHES
 from maskspeech.features.phones.inventory import CLASS_OF_PHONE, CLASSES, PHONES, SILENCE
 from maskspeech.features.phones.segments import Labels
 from maskspeech.support.intervals import share_interval
@@ -23,40 +20,27 @@ _SAME_CLASS = CLASS_OF_PHONE[:, None] == CLASS_OF_PHONE
 _Z = 1.96
 
 
-@dataclass(frozen=True)
-class Steps:
-    """The clear side's phones aligned with the masked side's, and with the control's."""
-
-    masked: Labels
-    control: Labels | None  # a copy cannot stand in for a control where the phones are from TextGrids
-    recorded_control: bool
-
-
-@dataclass
 class ConfusionTally:
     """The masked side is column 0, and the control column 1."""
 
-    matrices: NDArray[np.int64] = field(
-        default_factory=lambda: np.zeros((2, len(PHONES), len(PHONES)), np.int64)
-    )
-    rates: Ratios = field(default_factory=lambda: Ratios(2))
-    recorded_controls: set[bool] = field(default_factory=set)
+    def __init__(self) -> None:
+        self.matrices, self.rates = np.zeros((2, len(PHONES), len(PHONES)), np.int64), Ratios(2)
+        self.recorded_controls: set[bool] = set()
 
-    def add(self, place: Place, steps: Steps) -> None:
-        phones = int(np.count_nonzero(steps.masked[:, 0] != GAP))
+    def add(self, groups: Groups, steps: Sequence[Labels], recorded_control: bool) -> None:
+        """`steps` aligns the clear side's phones with the masked side's, and then with any control's."""
+        phones = int(np.count_nonzero(steps[0][:, 0] != GAP))
         stretches = int(np.clip(phones // _PHONES_PER_STRETCH, 1, MOST_STRETCHES))
         swaps, pairs = np.zeros((2, stretches, 2))
-        for column, side in enumerate((steps.masked, steps.control)):
-            if side is None:
-                continue
+        for column, side in enumerate(steps):
             np.add.at(self.matrices[column], tuple(side.T), 1)
             clear, heard = side[side[:, 0] != GAP].T
             stretch = np.arange(phones) * stretches // max(phones, 1)
             np.add.at(pairs[:, column], stretch, heard != GAP)
             np.add.at(swaps[:, column], stretch, (heard != GAP) & (heard != clear))
-        self.rates.add(place, swaps, pairs)
-        if steps.control is not None:
-            self.recorded_controls.add(steps.recorded_control)
+        self.rates.add(groups, swaps, pairs)
+        if len(steps) > 1:
+            self.recorded_controls.add(recorded_control)
 
     def summary(self) -> Confusions | None:
         swaps, pairs = self.rates.sums.sum(axis=0), self.rates.weights.sum(axis=0)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.fft import rfft, rfftfreq
 
 from maskspeech.audio import RATE
+from maskspeech.comparison.jackknife import MOST_STRETCHES
 from maskspeech.comparison.pairing.sides import Side
-from maskspeech.comparison.spectrum.attenuation import MOST_STRETCHES
 from maskspeech.comparison.spectrum.bands import Floats
 from maskspeech.comparison.spectrum.spectra import decibels
 from maskspeech.features.phones.inventory import CLASS_OF_PHONE, CLASSES, PHONES, SILENCE

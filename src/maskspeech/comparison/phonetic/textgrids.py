@@ -4,7 +4,7 @@ A measure takes all its phones from one source, or it would count the difference
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -60,21 +60,21 @@ class Transcriptions:
         others = [side for job in jobs for side in job.sides[1:]]
         if not (options.are_asked_for or (options.use and any(map(_textgrid_of, clear + others)))):
             return cls()
-        of_clear, problem = _read_all(clear, options)
-        if problem:
-            return cls(warnings=(f"all phones come from the decoder, since {problem}",))
-        if not any(map(_textgrid_of, others)):
-            return cls(of_clear, ("sound_classes",))
-        of_others, problem = _read_all(others, options)
-        if problem:
-            return cls(
-                of_clear, ("sound_classes",), (f"the confusions come from the decoder, since {problem}",)
-            )
-        return cls({**of_clear, **of_others}, ("sound_classes", "confusions"))
+        phones: dict[str, list[PhoneSegment]] = {}
+        measures: tuple[str, ...] = ()
+        try:
+            phones, measures = _read_all(clear, options), ("sound_classes",)
+            if any(map(_textgrid_of, others)):
+                return cls(phones | _read_all(others, options), ("sound_classes", "confusions"))
+        except MaskSpeechError as error:
+            if options.are_asked_for:
+                raise
+            decoded = "the confusions" if phones else "all phones"
+            return cls(phones, measures, (f"{decoded} come from the decoder, since {error}",))
+        return cls(phones, measures)
 
     def of_job(self, job: ComparisonJob) -> Phones:
-        names = (os.fspath(side) for side in job.sides if isinstance(side, str | os.PathLike))
-        return {name: self.phones[name] for name in names if name in self.phones}
+        return {name: self.phones[name] for name in job.paths if name in self.phones}
 
     def noted_in(self, result: Comparison) -> Comparison:
         used = [measure for measure in self.measures if getattr(result, measure)]
@@ -90,22 +90,14 @@ def _textgrid_of(side: Input) -> Path | None:
     return textgrid_beside(Path(side)) if isinstance(side, str | os.PathLike) else None
 
 
-def _read_all(sides: Iterable[Input], options: TextGridOptions) -> tuple[Phones, str | None]:
-    """Every side's phones, or else why they cannot all be had."""
-    recordings = [(Recording(side), _textgrid_of(side)) for side in sides]
-    try:
-        if lacking := [recording.name for recording, path in recordings if path is None]:
-            raise MaskSpeechError(f"there is no TextGrid of the same name beside {first_few(lacking)}")
-        return {each.name: _read(path, each, options) for each, path in recordings if path}, None
-    except MaskSpeechError as error:
-        if options.are_asked_for:
-            raise
-        return {}, str(error)
-
-
-def _read(path: Path, recording: Recording, options: TextGridOptions) -> list[PhoneSegment]:
-    segments, seconds = read_alignment(path, options.alphabet.lower(), options.tier, _HOW_TO_SET), None
-    with suppress(AudioError):  # It is reported later, when the pair is measured.
-        seconds = recording.header()[1]
-    check_length(path, segments, seconds or 0)
-    return segments
+def _read_all(sides: Sequence[Input], options: TextGridOptions) -> dict[str, list[PhoneSegment]]:
+    if lacking := [Recording(side).name for side in sides if not _textgrid_of(side)]:
+        raise MaskSpeechError(f"there is no TextGrid of the same name beside {first_few(lacking)}")
+    phones = {}
+    for recording, path in zip(map(Recording, sides), filter(None, map(_textgrid_of, sides)), strict=True):
+        segments, seconds = read_alignment(path, options.alphabet.lower(), options.tier, _HOW_TO_SET), None
+        with suppress(AudioError):  # It is reported later, when the pair is measured.
+            seconds = recording.header()[1]
+        check_length(path, segments, seconds or 0)
+        phones[recording.name] = segments
+    return phones

@@ -1,7 +1,7 @@
 """The HTML report of a comparison."""
 
 import math
-import os
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -9,10 +9,11 @@ from pathlib import Path
 
 from maskspeech.audio.reader import Upload
 from maskspeech.comparison.hearing.listener import Listener
+from maskspeech.comparison.pairs import Excerpt
 from maskspeech.comparison.report import figures, listener_tables, study, tables, words
 from maskspeech.comparison.report.players import players_of
 from maskspeech.comparison.result import WRONG_PAIRS, Comparison
-from maskspeech.comparison.run import Example, Findings
+from maskspeech.comparison.run import Findings
 from maskspeech.support.reports.page import render_page
 from maskspeech.support.reports.tables import renamed
 from maskspeech.support.version import __version__
@@ -47,7 +48,9 @@ def report_html(findings: Findings) -> str:
         changes=study.changes_tables(results),
         class_changes=[study.class_changes_table(result, every_test=True) for result in results],
         method=study.METHOD,
-        change_pictures=[*study.change_pictures(results, study.MAIN_MEASURES).values()],
+        change_pictures=[
+            each for name in study.MAIN_MEASURES for each in figures.changes_picture(results, name)
+        ],
         speakers=[table for result in results for table in study.speaker_tables(result)],
         files=tables.files_table(results),
         version=__version__,
@@ -60,7 +63,7 @@ def _in_groups(results: list[Comparison]) -> list[list[Comparison]]:
     return [results[at * len(results) // count : (at + 1) * len(results) // count] for at in range(count)]
 
 
-def _section(result: Comparison, example: Example | None, listener: Listener) -> dict[str, object]:
+def _section(result: Comparison, example: Sequence[Excerpt] | None, listener: Listener) -> dict[str, object]:
     wrong_pair = result.verdict in WRONG_PAIRS
     confusions = None if wrong_pair else result.confusions
     return {
@@ -82,9 +85,8 @@ def _section(result: Comparison, example: Example | None, listener: Listener) ->
 def without_folders(findings: Findings) -> list[Comparison]:
     """A folder's name may identify a patient, so files are named alone, or with their speaker in a study."""
     matched = findings.matched
-    sources = [each for job in matched.jobs for each in job.sides]
-    paths = {os.fspath(each) for each in sources if isinstance(each, str | os.PathLike)}
-    paths |= {each.name for each in sources if isinstance(each, Upload)}
+    paths = [path for job in matched.jobs for path in job.paths]
+    paths += [each.name for job in matched.jobs for each in job.sides if isinstance(each, Upload)]
     names = {path: Path(path).name for path in paths}
     is_study = len({job.speaker for job in matched.jobs}) > 1
     for take in matched.listed:

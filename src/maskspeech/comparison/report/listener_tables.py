@@ -29,9 +29,8 @@ def _sii_table(sii: Intelligibility, ear: str) -> ReportTable:
     if sii.aided:
         columns[f"With aids ({sii.aided.prescription})"] = _scores(sii.aided)
     rows = [row for row in zip(_SCORES, *columns.values(), strict=True) if set(row[1:]) != {ABSENT}]
-    return ReportTable(
-        f"Speech Intelligibility Index (SII) for {listener_of(sii)}{ear}", ("", *columns), rows
-    )
+    title = f"Speech Intelligibility Index (SII) for {listener_of(sii)}{ear}"
+    return ReportTable(title, ("", *columns), rows)
 
 
 def _scores(scores: Scores) -> Iterator[str]:
@@ -58,9 +57,8 @@ def program_tables(results: Sequence[Comparison]) -> list[ReportTable]:
         if len(results) == 1:
             columns["Mask loss, dB"] = [number(each.mask_loss_db) for each in first.gains]
         for mask, program in programs.items():
-            columns[f"Extra, {mask}" if len(results) > 1 else "Extra gain, dB"] = [
-                *map(_extra, program.gains)
-            ]
+            heading = f"Extra, {mask}" if len(results) > 1 else "Extra gain, dB"
+            columns[heading] = [*map(_extra, program.gains)]
         title = f"Gain for a mask program{f', {ear} ear' if ear else ''}, capped at {first.cap_db:g} dB"
         tables.append(ReportTable(title, [*columns], list(zip(*columns.values(), strict=True)), 0))
     return tables

@@ -96,10 +96,8 @@ class Outputs:
         """Refuses before the work what could not be written after it. No input is ever replaced."""
         if self.equalisers and len(matched.masks) + len(matched.given) > 1:
             raise UsageError("an equaliser undoes one mask; give only that mask")
-        sides = [each for job in matched.jobs for each in job.sides]
-        read = [
-            Path(each) for each in (*sides, *matched.tables, audiogram) if isinstance(each, str | os.PathLike)
-        ]
+        read = [Path(path) for job in matched.jobs for path in job.paths]
+        read += [Path(each) for each in (*matched.tables, audiogram) if isinstance(each, str | os.PathLike)]
         for path in filter(None, [*self.equalisers, self.measures]):
             if path.exists() and any(each.exists() and each.samefile(path) for each in read):
                 raise UsageError(f"{path} is one of the files being compared; give the output another name")

@@ -2,20 +2,20 @@
 
 import base64
 import io
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from maskspeech.audio import Recording, Samples
 from maskspeech.audio.writer import encode
-from maskspeech.comparison.excerpts import Excerpt
 from maskspeech.comparison.hearing.aids import in_sii_bands
 from maskspeech.comparison.hearing.listener import Listener
 from maskspeech.comparison.hearing.playback import as_heard, speech_shaped_noise
+from maskspeech.comparison.pairs import Excerpt
 from maskspeech.comparison.result import WRONG_PAIRS, Comparison
-from maskspeech.comparison.run import Example, loss_curve
+from maskspeech.comparison.run import loss_curve
 from maskspeech.restoration.filtering import restore_samples
 
 _MP3_BIT_RATES = {16_000: 48_000, 32_000: 80_000}  # by sample rate; every browser plays MP3
@@ -23,24 +23,16 @@ _PEAK = 0.7
 _MASKED = "With the mask"
 
 
-@dataclass(frozen=True)
-class PlayerRow:
-    name: str
-    sources: dict[str, str]  # "in quiet" or "in noise" → a data URI
+class Players(NamedTuple):
+    files: list[str]
+    groups: dict[str, dict[str, dict[str, str]]]  # data URIs, by the hearing, the speech and the noise
 
 
-@dataclass(frozen=True)
-class Players:
-    files: tuple[str, str]
-    groups: dict[str, list[PlayerRow]]  # by whose hearing it is
-
-
-def players_of(result: Comparison, example: Example, listener: Listener) -> Players:
+def players_of(result: Comparison, example: Sequence[Excerpt], listener: Listener) -> Players:
     """All players share one gain, so that what is quieter for the listener is quieter here."""
-    recordings = [Recording(source) for source in example.sources]
+    recordings = [Recording(excerpt.source) for excerpt in example]
     rate = 32_000 if min(recording.header()[0] for recording in recordings) > 16_000 else 16_000
-    clear, masked = (_read(*each, rate) for each in zip(recordings, example.excerpts, strict=True))
-    masked = masked * np.float32(10 ** (-(example.pair.level_db or 0) / 20))
+    clear, masked = (_read(*each, rate) for each in zip(recordings, example, strict=True))
     if result.verdict in WRONG_PAIRS or result.sii is None:
         groups = {"As recorded": {"Given as clear": [clear], "Given as masked": [masked]}}
     else:
@@ -48,14 +40,12 @@ def players_of(result: Comparison, example: Example, listener: Listener) -> Play
     every = [sound for rows in groups.values() for sounds in rows.values() for sound in sounds]
     gain = _PEAK / (max(float(np.abs(sound).max()) for sound in every) or 1)
 
-    def row(name: str, sounds: list[Samples]) -> PlayerRow:
+    def row(sounds: list[Samples]) -> dict[str, str]:
         uris = (_data_uri(sound * np.float32(gain), rate) for sound in sounds)
-        return PlayerRow(name, dict(zip(("in quiet", "in noise"), uris, strict=False)))
+        return dict(zip(("in quiet", "in noise"), uris, strict=False))
 
-    return Players(
-        (Path(example.pair.clear).name, Path(example.pair.masked).name),
-        {title: [row(*each) for each in rows.items()] for title, rows in groups.items()},
-    )
+    rows = {title: {name: row(sounds) for name, sounds in own.items()} for title, own in groups.items()}
+    return Players([Path(recording.name).name for recording in recordings], rows)
 
 
 def _versions(
@@ -75,10 +65,8 @@ def _versions(
         return [as_heard(sound, rate, rms, by) for sound in sounds[name]]
 
     if listener.thresholds.any():
-        yield (
-            "Roughly as this listener hears it, without hearing aids",
-            {name: heard(name, listener) for name in sounds},
-        )
+        unaided = {name: heard(name, listener) for name in sounds}
+        yield "Roughly as this listener hears it, without hearing aids", unaided
     if listener.owns_aids:
         aided = {name: heard(name, listener.aided()) for name in sounds}
         if program := result.mask_program:
@@ -89,7 +77,8 @@ def _versions(
 
 def _read(recording: Recording, excerpt: Excerpt, rate: int) -> Samples:
     end, duration = excerpt.start + excerpt.seconds, recording.header()[1] or 0
-    return np.pad(recording.excerpt(excerpt.start, end, duration, rate), (1, 0))  # It is never empty.
+    samples = np.pad(recording.excerpt(excerpt.start, end, duration, rate), (1, 0))  # It is never empty.
+    return samples * np.float32(10 ** (-excerpt.level_db / 20))
 
 
 def _data_uri(samples: Samples, rate: int) -> str:

@@ -27,13 +27,8 @@ def comparison_csv(results: Sequence[Comparison]) -> str:
 
 def _rows(result: Comparison) -> Iterator[_Row]:
     for hz, db in result.attenuation_db.items():
-        yield (
-            "attenuation_db",
-            hz,
-            db,
-            result.attenuation_interval_db[hz],
-            result.unmeasured_bands.get(hz, ""),
-        )
+        gap = result.unmeasured_bands.get(hz, "")
+        yield "attenuation_db", hz, db, result.attenuation_interval_db[hz], gap
     yield "mask_effect", "", int(result.mask_effect), None, KINDS[result.kind]
     missing = result.not_available
     yield "depth_db", "", result.depth_db, result.depth_interval_db, missing.get("depth_db", "")
@@ -58,13 +53,8 @@ def _rows(result: Comparison) -> Iterator[_Row]:
             yield "confusion_difference", "", difference, confusions.difference_interval, note
     for change in result.changes:
         name = "_".join(["change", change.measure, *change.sound_class.split()])
-        yield (
-            name,
-            "",
-            change.change,
-            change.change_interval,
-            "" if change.p_holm is None else f"p (Holm) {change.p_holm:.3g}",
-        )
+        note = "" if change.p_holm is None else f"p (Holm) {change.p_holm:.3g}"
+        yield name, "", change.change, change.change_interval, note
     for key in ("rank_by_depth", "rank_by_sii", "rank_by_aided_sii"):
         if rank := getattr(result, key):
             note = f"tied with {', '.join(rank.tied_with)}" if rank.tied_with else ""

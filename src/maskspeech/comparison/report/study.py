@@ -1,10 +1,8 @@
-"""A study's speakers and paired changes, as tables and figures, and as files for a paper."""
+"""A study's speakers and paired changes, as tables, and as files for a paper."""
 
 from base64 import b64decode
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,12 +12,7 @@ from maskspeech.comparison.report.words import ABSENT, number, span
 from maskspeech.comparison.result import Comparison, MeasureChange
 from maskspeech.comparison.study.table import MEASURES
 from maskspeech.support.reports.latex import latex_table
-from maskspeech.support.reports.page import INK, MASK_COLOUR, Picture, picture, shorten
 from maskspeech.support.reports.tables import ReportTable
-from maskspeech.support.tables.text import printable
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 METHOD = (
     "Each change is masked minus clear, by a paired t-test over the speakers' means. The effect size dz is "
@@ -102,44 +95,13 @@ def _mean(values: Sequence[float | None]) -> str:
     return number(float(np.mean(known))) if known else ABSENT
 
 
-def change_pictures(results: Sequence[Comparison], measures: Iterable[str]) -> dict[str, Picture]:
-    pictures = {}
-    for measure in measures:
-        changes = {
-            result.mask: each
-            for result in results
-            for each in result.changes
-            if (each.measure, each.sound_class) == (measure, "")
-        }
-        if any(each.n_speakers > 1 for each in changes.values()):
-            caption = f"{MEASURES[measure]}: each speaker's change, and their mean with its 95 % interval."
-            pictures[measure] = picture(partial(_changes, changes), caption)
-    return pictures
-
-
-def _changes(changes: dict[str, MeasureChange], axes: "Axes") -> None:
-    axes.axhline(0, color=INK, linewidth=1, linestyle=":")
-    for place, change in enumerate(changes.values()):
-        spread = place + np.linspace(-0.3, 0.05, change.n_speakers)
-        axes.plot(spread, [*change.by_speaker.values()], "o", color=MASK_COLOUR, alpha=0.6, markersize=4)
-        axes.plot([place + 0.2] * 2, change.change_interval or (np.nan, np.nan), color=INK)
-        axes.plot(place + 0.2, change.change, "s", color=INK)
-        axes.set_ylabel(f"Change in {MEASURES[change.measure]}")
-    names = [shorten(printable(name)) for name in changes]
-    axes.set_xticks(range(len(changes)), names, rotation=30 * (len(names) > 3))
-    axes.set_xlim(-0.6, len(changes) - 0.4)
-
-
 def paper_files(results: Sequence[Comparison]) -> dict[str, str]:
     """The text of each file by its name: the figures as SVG, and the tables of changes as LaTeX."""
-    pictures = change_pictures(results, MEASURES)
-    for each in figures.curves_picture(tables.of_masks(results), legend=True):
-        pictures["attenuation"] = each
-    for place, result in enumerate(results, 1):
-        pictures |= {f"sounds-{place}": each for each in figures.sounds_picture(result)}
-    files = {
-        f"{name}.svg": b64decode(each.source.partition(",")[2]).decode() for name, each in pictures.items()
-    }
+    pictures = {measure: figures.changes_picture(results, measure) for measure in MEASURES}
+    pictures["attenuation"] = figures.curves_picture(tables.of_masks(results), legend=True)
+    pictures |= {f"sounds-{place}": figures.sounds_picture(each) for place, each in enumerate(results, 1)}
+    sources = {f"{name}.svg": each.source for name, own in pictures.items() for each in own}
+    files = {name: b64decode(source.partition(",")[2]).decode() for name, source in sources.items()}
     latex = [
         latex_table(table, METHOD, label=f"changes-{place}")
         for place, table in enumerate(map(_changes_table, results), 1)

@@ -1,32 +1,29 @@
 """A comparison as tables, for the terminal and the page."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from maskspeech.comparison.report.words import (
-    ABSENT,
-    KINDS,
-    MEASURES,
-    SiiRanking,
-    number,
-    place,
-    sii_rankings,
-    span,
-)
-from maskspeech.comparison.result import (
-    WRONG_PAIRS,
-    Comparison,
-    ConfusionCounts,
-    Confusions,
-    decimal,
-)
+from maskspeech.comparison.report import words
+from maskspeech.comparison.report.words import ABSENT, number, place, span
+from maskspeech.comparison.result import WRONG_PAIRS, Comparison, ConfusionCounts, Confusions, decimal
+from maskspeech.comparison.spectrum.bands import BAND_HZ
+from maskspeech.comparison.spectrum.curve import BEYOND
 from maskspeech.support.reports.tables import ReportTable, percent
 
 _INTERVAL = "95 % interval"
 _SOUND_ONLY = "lip-reading is left out"
 _BY_THE_DECODER = "in a recogniser's phones, which blur the differences between kinds"
-_BEYOND = "beyond the bandwidth"
+_MEASURES = {
+    "attenuation_db": "Attenuation",
+    "depth_db": "Loss from 4 to 7 kHz",
+    "sii": "SII",
+    "snr_loss_db": "Equivalent loss in noise",
+    "mask_program": "Gain for a mask program",
+    "sound_classes": "Loss by kind of sound",
+    "stoi": "STOI",
+    "confusions": "Phone confusions",
+}
 _CONTROLS = {
     "recording": "a second clear recording",
     "delayed copy": "the clear side with the masked side's delay, drift and noise",
@@ -41,14 +38,19 @@ def of_masks(results: Sequence[Comparison]) -> list[Comparison]:
 
 
 def warnings_of(results: Sequence[Comparison]) -> list[str]:
-    """Lists each warning once, and names its mask unless it holds for all of them."""
-    named = (
-        warning if all(warning in other.warnings for other in results) else f"{result.mask}: {warning}"
-        for result in results
-        for warning in result.warnings
-        if warning != result.headline
-    )
-    return list(dict.fromkeys(named))
+    """Lists each warning once, and names its masks unless it holds for all of them."""
+    masks = defaultdict(list)
+    for result in results:
+        for warning in dict.fromkeys(each for each in result.warnings if each != result.headline):
+            masks[warning].append(result.mask)
+    return [text if len(own) == len(results) else f"{', '.join(own)}: {text}" for text, own in masks.items()]
+
+
+def notices(results: Sequence[Comparison]) -> list[str]:
+    """What a person should hear of when the results go to a program."""
+    wrong = [f"{each.mask}: {each.headline}" for each in results if each.verdict in WRONG_PAIRS]
+    unmatched = dict.fromkeys(file for result in results for file in result.unmatched)
+    return [*wrong, *warnings_of(results), *(f"{file} has no partner of the same name" for file in unmatched)]
 
 
 def without_empty_columns(table: ReportTable) -> ReportTable:
@@ -58,15 +60,21 @@ def without_empty_columns(table: ReportTable) -> ReportTable:
     return replace(table, header=header, rows=rows)
 
 
+def _side_by_side(title: str, corner: str, columns: Mapping[str, Mapping[str, str]]) -> ReportTable:
+    """Each column gives its cells by the name of their row."""
+    names = next(iter(columns.values()), {})
+    rows = [(name, *(column[name] for column in columns.values())) for name in names]
+    return ReportTable(title, (corner, *columns), rows)
+
+
 def about_table(result: Comparison) -> ReportTable:
-    of_pairs = f", in {result.n_pairs:,} of {len(result.pairs):,} pairs"
     rows = []
     if result.pairs:
-        rows.append(("Kind of pair", KINDS[result.kind]))
+        measured = f"{result.speech_seconds:,.0f} s of speech"
+        if len(result.pairs) > 1:
+            measured += f", in {result.n_pairs:,} of {len(result.pairs):,} pairs"
         parts = result.interval_unit.replace("stretches", "parts of the speech")
-        rows.append(
-            ("Measured", f"{result.speech_seconds:,.0f} s of speech{of_pairs * (len(result.pairs) > 1)}")
-        )
+        rows += [("Kind of pair", words.KINDS[result.kind]), ("Measured", measured)]
         rows.append(("Intervals", f"from how the {parts} differ"))
     if len(result.pairs) == 1 and (pair := result.pairs[0]).delay_seconds is not None:
         drift = "too short to tell" if pair.drift_ppm is None else f"{decimal(pair.drift_ppm, 0)} ppm"
@@ -78,7 +86,7 @@ def about_table(result: Comparison) -> ReportTable:
             ("Noise", f"steady, shaped like speech, at a signal-to-noise ratio of {sii.snr_db:+g} dB"),
         ]
     if result.from_textgrids:
-        rows.append(("From TextGrids", ", ".join(MEASURES[key].lower() for key in result.from_textgrids)))
+        rows.append(("From TextGrids", ", ".join(_MEASURES[key].lower() for key in result.from_textgrids)))
     if result.confusions:
         rows.append(("Control", _CONTROLS[result.confusions.control_kind]))
     return ReportTable("The recordings" if result.pairs else "The setting", (), rows, text_columns=2)
@@ -102,18 +110,15 @@ def figures_table(result: Comparison) -> ReportTable:
 
 def shown_bands(results: Sequence[Comparison]) -> list[str]:
     """The bands are shown up to the first one that lies beyond the bandwidth of every mask."""
-    bands = list(results[0].attenuation_db) if results else []
     measured = [result for result in results if set(result.attenuation_db.values()) != {None}]
-    within = [
-        at
-        for at, hz in enumerate(bands)
-        if any(each.unmeasured_bands.get(hz) != _BEYOND for each in measured)
-    ]
-    return bands[: within[-1] + 2] if within else []
+    bands = [*map(str, BAND_HZ)]
+    within = [hz for each in measured for hz in bands if each.unmeasured_bands.get(hz) != BEYOND]
+    return bands[: max(map(bands.index, within)) + 2] if within else []
 
 
 def bands_table(result: Comparison) -> ReportTable:
-    rows = [(hz, _band(result, hz), span(result.attenuation_interval_db[hz])) for hz in shown_bands([result])]
+    db = {hz: number(value) for hz, value in result.attenuation_db.items()} | result.unmeasured_bands
+    rows = [(hz, db[hz], span(result.attenuation_interval_db[hz])) for hz in shown_bands([result])]
     title = "Attenuation: mask minus clear, without the level difference"
     if result.verdict in WRONG_PAIRS:
         title = "The second recording minus the first, which is not a mask's effect"
@@ -138,36 +143,22 @@ def sounds_table(result: Comparison) -> ReportTable:
 def confusion_tables(confusions: Confusions | None) -> list[ReportTable]:
     if confusions is None:
         return []
-    sides = confusions.sides
-    names = ("Mask", "Control")[: len(sides)]
-    totals = [(name, *(column[name] for column in map(_totals, sides))) for name in _totals(sides[0])]
     verdict = "the mask and the control are not distinguishable"
     if confusions.control_kind == "none":
         verdict = "there is no control"
     elif confusions.distinguishable:
-        interval = span(confusions.difference_interval, 1, 100)
-        verdict = (
-            f"mask minus control is {decimal(100 * confusions.difference)} points ({_INTERVAL} {interval})"
-        )
-    within = [
-        (name, *(_share(side.within_class_rates[name]) for side in sides))
-        for name in confusions.masked.within_class_rates
-    ]
-    leading = [
-        (
-            f"/{each.clear}/ as /{each.heard}/",
-            percent(each.rate),
-            f"{each.count} of {each.of}",
-            str(each.control_count),
-        )[: 2 + len(sides)]
-        for each in confusions.leading
-    ]
+        points, interval = decimal(100 * confusions.difference), span(confusions.difference_interval, 1, 100)
+        verdict = f"mask minus control is {points} points ({_INTERVAL} {interval})"
+    sides = dict(zip(("Mask", "Control"), confusions.sides, strict=False))
+    leading = []
+    for each in confusions.leading:
+        counts = f"{each.count} of {each.of}", str(each.control_count) if "Control" in sides else ABSENT
+        leading.append((f"/{each.clear}/ as /{each.heard}/", percent(each.rate), *counts))
+    header = ("Heard", "Rate", "Count", "In the control")
     return [
-        ReportTable(f"Phone confusions: {verdict}", ("", *names), totals),
-        ReportTable(
-            "Leading confusions", ("Heard", "Rate", "Count", "In the control")[: 2 + len(sides)], leading
-        ),
-        ReportTable("Confusions within a class", ("Class", *names), within),
+        _side_by_side(f"Phone confusions: {verdict}", "", {name: _totals(sides[name]) for name in sides}),
+        without_empty_columns(ReportTable("Leading confusions", header, leading)),
+        _side_by_side("Confusions within a class", "Class", {name: _within(sides[name]) for name in sides}),
     ]
 
 
@@ -183,29 +174,26 @@ def _totals(side: ConfusionCounts) -> dict[str, str]:
     return shares | {name: f"{count:,}" for name, count in counts.items()}
 
 
+def _within(side: ConfusionCounts) -> dict[str, str]:
+    return {name: ABSENT if rate is None else percent(rate) for name, rate in side.within_class_rates.items()}
+
+
 def missing_table(result: Comparison) -> ReportTable:
-    return ReportTable(
-        "Not available", (), [(MEASURES[key], why) for key, why in result.not_available.items()], 2
-    )
+    rows = [(_MEASURES[key], why) for key, why in result.not_available.items()]
+    return ReportTable("Not available", (), rows, 2)
 
 
 def ranking_tables(results: Sequence[Comparison]) -> list[ReportTable]:
     """Ranks the masks by their loss, then by the SII in noise without hearing aids and with them."""
     results = of_masks(results)
-    rows = [
-        (
-            each.mask,
-            each.verdict,
-            place(each.rank_by_depth),
-            number(each.depth_db),
-            span(each.depth_interval_db),
-        )
-        for each in results
-    ]
+    rows = []
+    for each in results:
+        loss = number(each.depth_db), span(each.depth_interval_db)
+        rows.append((each.mask, each.verdict, place(each.rank_by_depth), *loss))
     header = ("Mask", "Verdict", "Place", "Loss 4–7 kHz, dB", _INTERVAL)
     title = f"Ranking by loss ({_SOUND_ONLY}): 1 is best, and a range is a tie"
     by_loss = without_empty_columns(ReportTable(title, header, rows, 2))
-    return [by_loss, *map(_sii_ranking, sii_rankings(results)), *_ear_tables(results)]
+    return [by_loss, *map(_sii_ranking, words.sii_rankings(results)), *_ear_tables(results)]
 
 
 def _ear_tables(results: Sequence[Comparison]) -> list[ReportTable]:
@@ -218,39 +206,25 @@ def _ear_tables(results: Sequence[Comparison]) -> list[ReportTable]:
                     column = columns[f"{name.capitalize()}{how}"]
                     column["no mask"] = number(scores.noise_clear, 3)
                     column[result.mask] = number(scores.noise_masked, 3)
-    rows = [(mask, *(each[mask] for each in columns.values())) for mask in next(iter(columns.values()), {})]
-    return [ReportTable("SII in noise for each ear alone", ("Mask", *columns), rows)] if rows else []
+    return [_side_by_side("SII in noise for each ear alone", "Mask", columns)] if columns else []
 
 
-def _sii_ranking(ranking: SiiRanking) -> ReportTable:
+def _sii_ranking(ranking: words.SiiRanking) -> ReportTable:
     clear = next(iter(ranking.scores.values()))
     rows = [("no mask", "", number(clear.quiet_clear, 3), number(clear.noise_clear, 3), "")]
     for mask, scores in ranking.scores.items():
         indices = number(scores.quiet_masked, 3), number(scores.noise_masked, 3)
         rows.append((mask, place(ranking.ranks[mask]), *indices, number(scores.snr_loss_db)))
-    title = f"Ranking by SII ({_SOUND_ONLY}) for {ranking.listener}"
-    return ReportTable(
-        title, ("Mask", "Place in noise", "SII in quiet", "SII in noise", "Equivalent loss, dB"), rows
-    )
+    header = ("Mask", "Place in noise", "SII in quiet", "SII in noise", "Equivalent loss, dB")
+    return ReportTable(f"Ranking by SII ({_SOUND_ONLY}) for {ranking.listener}", header, rows)
 
 
 def files_table(results: Sequence[Comparison], most: int | None = None) -> ReportTable:
-    rows = [
-        *(
-            ("no partner" + f" in {result.mask}" * (len(results) > 1), file)
-            for result in results
-            for file in result.unmatched
-        ),
-        *dict.fromkeys(("failed", failure) for result in results for failure in result.failures),
-    ]
+    rows = []
+    for result in results:
+        cause = f"no partner in {result.mask}" if len(results) > 1 else "no partner"
+        rows += [(cause, file) for file in result.unmatched]
+    rows += dict.fromkeys(("failed", failure) for result in results for failure in result.failures)
     if most and len(rows) > most:
         rows[most:] = [("", f"and {len(rows) - most:,} more, which --format json lists")]
     return ReportTable("Files left out", (), rows, 2)
-
-
-def _band(result: Comparison, hz: str) -> str:
-    return result.unmeasured_bands.get(hz) or number(result.attenuation_db[hz])
-
-
-def _share(share: float | None) -> str:
-    return ABSENT if share is None else percent(share)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from maskspeech.comparison.cautions import LIP_READING
 from maskspeech.comparison.hearing.listener import LEAST_SII
 from maskspeech.comparison.hearing.sii import CENTRES_HZ
+from maskspeech.comparison.ranking import LIP_READING
 from maskspeech.comparison.result import (
+    UNBOUNDED,
     WRONG_PAIRS,
     Comparison,
     Confusions,
@@ -24,16 +25,6 @@ KINDS = {
     "different-texts": "different texts",
     "too-little-speech": "too little speech",
     "curve": "the mask is given by its curve",
-}
-MEASURES = {
-    "attenuation_db": "Attenuation",
-    "depth_db": "Loss from 4 to 7 kHz",
-    "sii": "SII",
-    "snr_loss_db": "Equivalent loss in noise",
-    "mask_program": "Gain for a mask program",
-    "sound_classes": "Loss by kind of sound",
-    "stoi": "STOI",
-    "confusions": "Phone confusions",
 }
 ABSENT = "–"
 _MASKS_TAKE_FROM_HZ = 2000
@@ -69,11 +60,7 @@ def details(result: Comparison) -> list[str]:
     sentences = []
     if classes := result.sound_classes:
         most, least = classes[0], classes[-1]
-        if (
-            most.loss_interval_db
-            and least.loss_interval_db
-            and most.loss_interval_db[0] > least.loss_interval_db[1]
-        ):
+        if (most.loss_interval_db or UNBOUNDED)[0] > (least.loss_interval_db or UNBOUNDED)[1]:
             sentences.append(
                 f"Sounds such as {most.example} lose {decimal(most.loss_db)} dB; "
                 f"sounds such as {least.example} lose {decimal(least.loss_db)} dB."
@@ -216,18 +203,12 @@ def _inaudible(scores: Scores) -> str | None:
     bands = scores.inaudible_hz
     if not bands or bands[-1] < _MASKS_TAKE_FROM_HZ:
         return None
-    start = bands[-1]
-    for hz in CENTRES_HZ[start > CENTRES_HZ][::-1]:
-        if hz not in bands:
-            break
-        start = int(hz)
-    if bands[-1] == CENTRES_HZ[-1]:
+    top = bands[-1]
+    heard_below = max((hz for hz in CENTRES_HZ if hz < top and hz not in bands), default=0)
+    start = min(hz for hz in bands if hz > heard_below)
+    if top == CENTRES_HZ[-1]:
         return f"from {start / 1000:g} kHz up"
-    return (
-        f"around {start / 1000:g} kHz"
-        if start == bands[-1]
-        else f"from {start / 1000:g} to {bands[-1] / 1000:g} kHz"
-    )
+    return f"around {top / 1000:g} kHz" if start == top else f"from {start / 1000:g} to {top / 1000:g} kHz"
 
 
 def _share(index: float) -> str:

@@ -1,6 +1,5 @@
 """Third-octave bands, each measured as three cells, so that the speech's own slope does not tilt a band."""
 
-from enum import IntEnum
 from functools import lru_cache
 from typing import Any
 
@@ -22,12 +21,6 @@ LEVEL_CELLS = slice(CELLS_PER_BAND * LEVEL_BANDS.start, CELLS_PER_BAND * LEVEL_B
 DEPTH_HZ, MID_HZ = (4000, 7000), (2000, 3500)
 _SII_BANDS = slice(BAND_HZ.index(160), BAND_HZ.index(8000) + 1)
 _LEAST_COVERED = 2 / 3
-
-
-class Mark(IntEnum):
-    MEASURED = 0
-    NOISE_FLOOR = 1
-    BEYOND_BANDWIDTH = 2
 
 
 def overlap_hz(low: Floats | float, high: Floats | float) -> Floats:

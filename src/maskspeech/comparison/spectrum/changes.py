@@ -1,12 +1,12 @@
 """What a curve shows beyond doubt: a loss, a gain, or a shape that no mask makes."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
 from maskspeech.comparison.jackknife import RISK
-from maskspeech.comparison.spectrum.bands import BAND_HZ, DEPTH_HZ, MID_HZ, Floats, mean_loss
+from maskspeech.comparison.spectrum.bands import BAND_HZ, DEPTH_HZ, MID_HZ, mean_loss
 from maskspeech.comparison.spectrum.curve import MeanCurve
 
 _LEAST_EFFECT_DB = 1.0  # Moving a microphone can change the depth by this much,
@@ -31,57 +31,48 @@ class Change:
     reach: float  # half of its 95 % interval
     proven: float  # how far it lies from 0 beyond doubt, given how many ranges were searched; else 0
 
-    @property
-    def low(self) -> float:
-        return self.db - self.reach
 
-    @property
-    def high(self) -> float:
-        return self.db + self.reach
-
-
-@dataclass(frozen=True)
 class Changes:
-    main: Change | None  # from 4 to 7 kHz, or from 2 to 3.5 kHz if that is the highest measured
-    loss: Change | None  # at most one of `loss` and `gain` is given
-    gain: Change | None
-    dip: Change | None  # the deepest proven loss below the main range
-    doubt: Change | None  # the largest loss that may be real, but is not proven
-    unlike_a_mask: str | None  # the reason, in words that follow "since"
+    """`main` is from 4 to 7 kHz, or from 2 to 3.5 kHz if that is the highest range measured."""
 
+    def __init__(self, curve: MeanCurve) -> None:
+        self.main, searched = _main(curve), _searched(curve)
+        self._curve, self._proven = curve, [each for each in (self.main, *searched) if each and each.proven]
+        dips = [each for each in self._proven if each.db > 0 and each.hz < DEPTH_HZ[0]]
+        self.dip = max(dips, key=attrgetter("db"), default=None)
+        # These losses may be real, but are not proven.
+        doubts = [each for each in searched if each.db > _DOUBTFUL_DB and each.db > each.reach]
+        self.doubt = max(doubts, key=attrgetter("db"), default=None)
 
-def changes_in(curve: MeanCurve, replayed: bool) -> Changes:
-    main, searched = _main(curve), _searched(curve)
-    proven = [each for each in (main, *searched) if each and each.proven]
-    treble = [each for each in proven if each.hz >= _RINGS_HZ[1]]
-    losses, gains = ([each for each in treble if sign * each.db > 0] for sign in (1, -1))
-    # The treble counts double for the direction, since a mask that rings shows the opposite sign below it.
-    strongest = max(proven, key=lambda each: each.proven * (1 + (each in treble)), default=None)
-    found = None
-    if strongest:
-        alike = [each for each in proven if each.db * strongest.db > 0]
-        found = main if main in alike else max(alike, key=lambda each: abs(each.db))
-    unlike = _bass_difference(curve, replayed)
-    if losses and gains and min(_most_proven(losses), _most_proven(gains)) > _TREBLE_GAIN_DB:
-        up, down = (max(each, key=lambda change: change.proven) for each in (gains, losses))
-        lower = min(up, down, key=lambda change: change.hz)
-        # Only a replay shows so narrow a shape surely. Between two takes it is as likely another voice.
-        rings = replayed and lower.hz <= _HIGHEST_RING_HZ and abs(lower.db) <= _RING_DB
-        if not rings:
-            unlike = unlike or (
-                f"the masked side is {-up.db:.0f} dB louder in {up.tones} but {down.db:.0f} dB quieter in "
-                f"{down.tones}, and a mask only takes away"
-            )
-    if main and main.proven > _DEEPEST_MASK_DB:
-        unlike = unlike or f"they differ by {abs(main.db):.0f} dB in {main.tones}, more than any mask takes"
-    return Changes(
-        main=main,
-        loss=found if found and found.db > 0 else None,
-        gain=found if found and found.db < 0 and found.proven > _LEAST_EFFECT_DB else None,
-        dip=_deepest(each for each in proven if each.db > 0 and each.hz < DEPTH_HZ[0]),
-        doubt=_deepest(each for each in searched if each.db > _DOUBTFUL_DB and each.low > 0),
-        unlike_a_mask=unlike,
-    )
+    def found(self) -> Change | None:
+        """The loss or the gain that the curve shows beyond doubt."""
+        if not self._proven:
+            return None
+        # The treble counts double for the direction, since a mask that rings has the opposite sign below it.
+        strongest = max(self._proven, key=lambda each: each.proven * (1 + (each.hz >= _RINGS_HZ[1])))
+        alike = [each for each in self._proven if each.db * strongest.db > 0]
+        found = self.main if self.main and self.main in alike else max(alike, key=lambda each: abs(each.db))
+        return found if found.db > 0 or found.proven > _LEAST_EFFECT_DB else None
+
+    def unlike_a_mask(self, replayed: bool) -> str | None:
+        """Says why no mask makes this curve, in words that follow "since"."""
+        if bass := _bass_differences(self._curve, replayed):
+            hz = max(bass, key=lambda hz: bass[hz])
+            return f"they differ by {bass[hz]:.0f} dB at {hz} Hz, and a mask hardly touches the bass"
+        treble = [each for each in self._proven if each.hz >= _RINGS_HZ[1] and each.proven > _TREBLE_GAIN_DB]
+        up = max((each for each in treble if each.db < 0), key=attrgetter("proven"), default=None)
+        down = max((each for each in treble if each.db > 0), key=attrgetter("proven"), default=None)
+        if up and down:
+            lower = min(up, down, key=attrgetter("hz"))
+            # Only a replay shows so narrow a shape surely. Between two takes it is as likely another voice.
+            if not (replayed and lower.hz <= _HIGHEST_RING_HZ and abs(lower.db) <= _RING_DB):
+                return (
+                    f"the masked side is {-up.db:.0f} dB louder in {up.tones} but {down.db:.0f} dB quieter "
+                    f"in {down.tones}, and a mask only takes away"
+                )
+        if (main := self.main) and main.proven > _DEEPEST_MASK_DB:
+            return f"they differ by {abs(main.db):.0f} dB in {main.tones}, more than any mask takes"
+        return None
 
 
 def _main(curve: MeanCurve) -> Change | None:
@@ -100,45 +91,30 @@ def _main(curve: MeanCurve) -> Change | None:
 
 def _searched(curve: MeanCurve) -> list[Change]:
     """Every third of an octave and every octave, at a risk that is shared among them (Bonferroni)."""
-    band_db = curve.band_db
-    ranges: list[tuple[str, int, Floats]] = []
+    band_db, ranges = curve.band_db, {}
     for width in _WIDTHS:
         for first in _SEARCHED_BANDS[: len(_SEARCHED_BANDS) - width + 1]:
-            hz, loss = BAND_HZ[first : first + width], -band_db[:, first : first + width].mean(axis=1)
-            span = (
-                f"around {_frequency(hz[0])}"
-                if width == 1
-                else f"from {' to '.join(map(_frequency, hz[::2]))}"
-            )
-            if np.isfinite(loss[0]):
-                ranges.append((f"the tones {span}", hz[width // 2], loss))
+            if np.isfinite(loss := -band_db[:, first : first + width].mean(axis=1))[0]:
+                ranges[BAND_HZ[first : first + width]] = loss
     changes = []
-    for tones, middle, loss in ranges:
+    for hz, loss in ranges.items():
         beyond = abs(loss[0]) - curve.reach(loss, risk=RISK / len(ranges))
         proven = float(beyond) if beyond > _LEAST_NARROW_DB else 0
-        changes.append(Change(tones, middle, float(loss[0]), curve.reach(loss), proven))
+        span = f"from {_frequency(hz[0])} to" if len(hz) > 1 else "around"
+        tones = f"the tones {span} {_frequency(hz[-1])}"
+        changes.append(Change(tones, hz[len(hz) // 2], float(loss[0]), curve.reach(loss), proven))
     return changes
 
 
-def _bass_difference(curve: MeanCurve, replayed: bool) -> str | None:
-    """Only what lies beyond a band's interval counts."""
-    worst = None
+def _bass_differences(curve: MeanCurve, replayed: bool) -> dict[int, float]:
+    """The dB of each low band whose whole interval lies further from 0 than a mask can put it."""
+    differences = {}
     for hz, db in zip(BAND_HZ, curve.band_db.T, strict=True):
         if hz <= _BASS_HZ and (replayed or hz >= _LOWEST_HZ_OF_A_PERSON):
             allowed = _RING_DB if db[0] > 0 and hz >= _RINGS_HZ[0] else _BASS_DB
-            if abs(db[0]) - curve.reach(db) > allowed and (not worst or abs(db[0]) > abs(worst[0])):
-                worst = db[0], hz
-    if worst is None:
-        return None
-    return f"they differ by {abs(worst[0]):.0f} dB at {worst[1]} Hz, and a mask hardly touches the bass"
-
-
-def _most_proven(changes: Iterable[Change]) -> float:
-    return max(each.proven for each in changes)
-
-
-def _deepest(changes: Iterable[Change]) -> Change | None:
-    return max(changes, key=lambda each: each.db, default=None)
+            if abs(db[0]) - curve.reach(db) > allowed:
+                differences[hz] = abs(db[0])
+    return differences
 
 
 def _frequency(hz: int) -> str:

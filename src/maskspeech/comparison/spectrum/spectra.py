@@ -1,6 +1,8 @@
 """Power in each cell over time, and the noise floor under it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -9,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.fft import rfft
 
 from maskspeech.audio import Samples
-from maskspeech.comparison.spectrum.bands import CELL_HZ, CELLS, Floats, cell_means
+from maskspeech.comparison.spectrum.bands import CELL_HZ, CELLS, Flags, Floats, cell_means
 
 HOP_SECONDS = 0.02
 FRAME_SECONDS = 0.05
@@ -18,6 +20,31 @@ _FRAMES_AT_ONCE = 256
 _QUIETEST_SHARE = 0.1
 _DIGITAL_SILENCE = 1e-10  # of the loudest frame's power
 _HEARD_CELLS = (CELL_HZ > 200) & (CELL_HZ < 7000)
+
+
+@dataclass
+class Spectra:
+    """One side of a pair, frame by frame."""
+
+    power: Floats  # (frames, cells); it does not depend on the rate, since a frame's seconds do not
+    speech: Flags  # (frames,)
+    rate: int  # It limits the bandwidth.
+
+    @cached_property
+    def quiet(self) -> NDArray[np.intp]:
+        """The quietest tenth of the frames, leaving out digital silence and the frames that touch it."""
+        total = self.power.sum(axis=1)
+        silent = total <= _DIGITAL_SILENCE * total.max()
+        sounding = np.flatnonzero(np.convolve(silent, np.ones(5))[2:-2] == 0)
+        if not len(sounding):
+            sounding = np.arange(len(total))
+        db = for_each_frame(lambda part: decibels(part[:, _HEARD_CELLS]).mean(axis=1), self.power)
+        return sounding[np.argsort(db[sounding])[: max(1, round(_QUIETEST_SHARE * len(sounding)))]]
+
+    @cached_property
+    def floor(self) -> Floats:
+        """The power of the noise in each cell."""
+        return np.maximum(self.power[self.quiet].mean(axis=0), TINY)
 
 
 def cell_power(blocks: Iterable[Samples], rate: int, centres: Floats) -> Floats:
@@ -49,18 +76,6 @@ def for_each_frame(value_of: Callable[[Floats], Floats], power: Floats) -> Float
     return np.concatenate([value_of(part) for part in np.array_split(power, 1 + len(power) // 10_000)])
 
 
-def quiet_frames(power: Floats) -> NDArray[np.intp]:
-    """The quietest tenth, leaving out digital silence and the frames that touch it."""
-    total = power.sum(axis=1)
-    silent = total <= _DIGITAL_SILENCE * total.max()
-    sounding = np.flatnonzero(np.convolve(silent, np.ones(5))[2:-2] == 0)
-    if not len(sounding):
-        sounding = np.arange(len(power))
-    order = np.argsort(
-        for_each_frame(lambda part: decibels(part[:, _HEARD_CELLS]).mean(axis=1), power)[sounding]
-    )
-    return sounding[order[: max(1, round(_QUIETEST_SHARE * len(sounding)))]]
-
-
-def noise_floor(power: Floats) -> Floats:
-    return np.maximum(power[quiet_frames(power)].mean(axis=0), TINY)
+def wide_bands(power: Floats, edges_hz: Sequence[int]) -> Floats:
+    """(..., cells) → (..., bands): the power between each two edges."""
+    return np.add.reduceat(power, np.searchsorted(CELL_HZ, edges_hz), axis=-1)[..., :-1]

@@ -11,12 +11,12 @@ from maskspeech.comparison.jackknife import RISK
 from maskspeech.comparison.pairing.matching import CLEAR, CONTROL
 from maskspeech.comparison.phonetic.sounds import SOUND_CLASSES
 from maskspeech.comparison.result import MeasureChange, interval_around, rounded
-from maskspeech.comparison.study.table import MEASURES, TakeMeasures
+from maskspeech.comparison.study.table import MEASURES, MeasuredTake
 
-Pairs = Sequence[tuple[TakeMeasures, TakeMeasures]]  # clear and masked
+Pairs = Sequence[tuple[MeasuredTake, MeasuredTake]]  # clear and masked
 
 
-def paired_changes(takes: Sequence[TakeMeasures]) -> dict[str, list[MeasureChange]]:
+def paired_changes(takes: Sequence[MeasuredTake]) -> dict[str, list[MeasureChange]]:
     """Each condition's changes. Holm's correction has one family for whole recordings and one for classes."""
     clear = {take.job: take for take in takes if take.condition == CLEAR}
     masks = defaultdict(list)

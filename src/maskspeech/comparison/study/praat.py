@@ -4,10 +4,9 @@ Each call has Praat's standard settings, except CPPS, which has those that voice
 """
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import parselmouth
@@ -21,6 +20,8 @@ from maskspeech.features.phones.segments import PhoneSegment, labels_at
 
 Values = dict[str, float]  # by column, and the `seconds` of sound that they are from
 _Named = Iterator[tuple[str, float]]
+_Track = tuple[Floats, Floats]  # the times and the values of the frames that have one
+T = TypeVar("T")
 
 _PITCH_HZ = (75, 600)
 _PERIODS = (0.0001, 0.02, 1.3)  # the shortest and the longest, and the largest ratio between neighbours
@@ -42,9 +43,8 @@ def praat_measures(
     if not np.ptp(samples):
         return {"": {"seconds": len(samples) / rate}}
     sound = parselmouth.Sound(samples.astype(np.float64), rate, start)
-    tracks = _Tracks(sound)
-    parts = (_spectrum, _cpps, _perturbation, _timing)
-    rows = {"": _taken(*(partial(part, sound) for part in parts), *tracks.means(lambda times: times >= 0))}
+    tracks = _taken(_voiced_tracks(sound), _harmonicity(sound))
+    rows = {"": _values(_spectrum(sound), _cpps(sound), _perturbation(sound), _timing(sound), _means(tracks))}
     for number, name in enumerate(SOUND_CLASSES):
         own = [
             each
@@ -53,7 +53,7 @@ def praat_measures(
             and min(each.end, sound.xmax) - max(each.start, start) >= _SHORTEST_PHONE_SECONDS
         ]
         if own:
-            rows[name] = _of_class(tracks, name, own)
+            rows[name] = _of_class(sound, tracks, name, own)
     return rows
 
 
@@ -79,24 +79,29 @@ def _energy(part: Values, level: str = "intensity_db") -> float:
     return part["seconds"] * 10 ** (part.get(level, -300) / 10)
 
 
-def _of_class(tracks: "_Tracks", name: str, phones: Sequence[PhoneSegment]) -> Values:
+def _of_class(sound: Any, tracks: Mapping[str, _Track], name: str, phones: Sequence[PhoneSegment]) -> Values:
     """Spectra are of the class's phones joined together. Pitch, HNR and formants are of its frames."""
-    parts = [tracks.sound.extract_part(each.start, each.end) for each in phones]
+    parts = [sound.extract_part(each.start, each.end) for each in phones]
     joined = call(parts, "Concatenate with overlap", _OVERLAP_SECONDS)
-    pitch, harmonicity, formants = tracks.means(lambda times: labels_at(phones, times) != SILENCE)
-    measures: list[Callable[[], _Named]] = [partial(_spectrum, joined)]
-    measures += [partial(_cpps, joined), pitch, harmonicity] if name in _VOICED else []
-    measures += [formants] if name in _VOWELS else []
-    return _taken(*measures) | {"phone_ms": 1000 * float(np.mean([each.end - each.start for each in phones]))}
+    values = _values(_spectrum(joined))
+    if name in _VOICED:
+        own = {key: track for key, track in tracks.items() if name in _VOWELS or key in ("f0_hz", "hnr_db")}
+        values |= _values(_cpps(joined), _means(own, phones))
+    return values | {"phone_ms": 1000 * float(np.mean([each.end - each.start for each in phones]))}
 
 
-def _taken(*measures: Callable[[], _Named]) -> Values:
-    """Leaves out what Praat refuses or calls undefined, as it does for a sound too short or not voiced."""
-    values: Values = {}
-    for measure in measures:
+def _taken(*analyses: Iterable[tuple[str, T]]) -> dict[str, T]:
+    """Runs each analysis until Praat refuses, as it does for a sound that is too short or not voiced."""
+    found: dict[str, T] = {}
+    for analysis in analyses:
         with suppress(parselmouth.PraatError), warnings.catch_warnings(action="ignore"):
-            values.update(measure())
-    return {name: float(value) for name, value in values.items() if np.isfinite(value)}
+            found.update(analysis)
+    return found
+
+
+def _values(*measures: _Named) -> Values:
+    """Leaves out what Praat calls undefined."""
+    return {name: float(value) for name, value in _taken(*measures).items() if np.isfinite(value)}
 
 
 def _spectrum(sound: Any) -> _Named:
@@ -146,42 +151,26 @@ def _timing(sound: Any) -> _Named:
         yield "pauses_per_min", 60 * (len(sounding) - 1) / seconds
 
 
-class _Tracks:
-    """A recording's analyses over time. Each is made once, and averaged over the chosen frames."""
+def _voiced_tracks(sound: Any) -> Iterator[tuple[str, _Track]]:
+    pitch = call(sound, "To Pitch", 0, *_PITCH_HZ)
+    hz = pitch.selected_array["frequency"]
+    times = pitch.xs()[hz > 0]
+    yield "f0_hz", (times, hz[hz > 0])
+    formant = call(sound, "To Formant (burg)", 0, 5, 5500, 0.025, 50)
+    for number in (1, 2, 3):
+        yield f"f{number}_hz", (times, np.array([formant.get_value_at_time(number, time) for time in times]))
 
-    def __init__(self, sound: Any) -> None:
-        self.sound = sound
 
-    def means(self, chosen: Callable[[Floats], Any]) -> list[Callable[[], _Named]]:
-        return [partial(mean, chosen) for mean in (self._mean_pitch, self._mean_hnr, self._mean_formants)]
+def _harmonicity(sound: Any) -> Iterator[tuple[str, _Track]]:
+    harmonicity = call(sound, "To Harmonicity (cc)", 0.01, _PITCH_HZ[0], 0.1, 1)
+    voiced = harmonicity.values[0] != _UNVOICED_HNR_DB
+    yield "hnr_db", (harmonicity.xs()[voiced], harmonicity.values[0, voiced])
 
-    @cached_property
-    def _voiced(self) -> tuple[Floats, Floats]:
-        """The times and the pitch of the voiced frames."""
-        pitch = call(self.sound, "To Pitch", 0, *_PITCH_HZ)
-        hz = pitch.selected_array["frequency"]
-        return pitch.xs()[hz > 0], hz[hz > 0]
 
-    @cached_property
-    def _harmonicity(self) -> Any:
-        return call(self.sound, "To Harmonicity (cc)", 0.01, _PITCH_HZ[0], 0.1, 1)
-
-    @cached_property
-    def _formants(self) -> Floats:
-        """(voiced frames, 3)."""
-        formant = call(self.sound, "To Formant (burg)", 0, 5, 5500, 0.025, 50)
-        return np.array([[formant.get_value_at_time(n, time) for n in (1, 2, 3)] for time in self._voiced[0]])
-
-    def _mean_pitch(self, chosen: Callable[[Floats], Any]) -> _Named:
-        times, hz = self._voiced
-        yield from {"f0_hz": hz[chosen(times)].mean(), "f0_sd_hz": hz[chosen(times)].std(ddof=1)}.items()
-
-    def _mean_hnr(self, chosen: Callable[[Floats], Any]) -> _Named:
-        db = self._harmonicity.values[0]
-        yield "hnr_db", db[chosen(self._harmonicity.xs()) & (db != _UNVOICED_HNR_DB)].mean()
-
-    def _mean_formants(self, chosen: Callable[[Floats], Any]) -> _Named:
-        if (frames := chosen(self._voiced[0])).any():
-            yield from zip(
-                ("f1_hz", "f2_hz", "f3_hz"), np.nanmean(self._formants[frames], axis=0), strict=True
-            )
+def _means(tracks: Mapping[str, _Track], phones: Sequence[PhoneSegment] = ()) -> _Named:
+    """Averages over all the frames, or over those within `phones`."""
+    for name, (times, values) in tracks.items():
+        own = values[labels_at(phones, times) != SILENCE] if phones else values
+        yield name, float(np.nanmean(own))
+        if name == "f0_hz":
+            yield "f0_sd_hz", own.std(ddof=1)

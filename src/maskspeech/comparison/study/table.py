@@ -1,7 +1,7 @@
 """The table of measures: a row for each recording, and one for each class of sound in it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from maskspeech.comparison.pairs import Measured
 from maskspeech.comparison.phonetic.sounds import SOUND_CLASSES
 from maskspeech.comparison.phonetic.textgrids import Phones
 from maskspeech.comparison.result import rounded
+from maskspeech.features.phones.segments import PhoneSegment
 from maskspeech.support.errors import AudioError
 from maskspeech.support.tables.csv_text import csv_text
 
@@ -47,50 +48,45 @@ _PART_SECONDS = 600  # Praat holds several copies of a sound in memory, so it ge
 
 
 @dataclass(frozen=True)
-class TakeMeasures:
-    file: str
-    speaker: str
-    condition: str
-    job: int | None
-    values: dict[str, dict[str, float]]  # by class of sound ("" for the whole recording), then by column
+class MeasuredTake(Take):
+    job: int | None = None  # Takes with the same number are partners.
+    phones: Sequence[PhoneSegment] = ()
+    # By class of sound, which is "" for the whole recording, and then by column.
+    values: dict[str, dict[str, float]] = field(default_factory=lambda: {"": {}})
     rate: int | None = None
     warning: str | None = None
 
 
 def takes_of_job(
     matched: Matched, number: int, outcomes: Mapping[str, Measured | AudioError], written: Phones
-) -> list[Take]:
+) -> Iterator[MeasuredTake]:
     """Each take gets the phones of its pair, so that both sides of a replay have the same boundaries."""
     job = matched.jobs[number]
     found = {
-        name: each.measures.phones
-        for name, each in outcomes.items()
-        if isinstance(each, Measured) and each.measures and each.measures.phones
+        name: each.phones for name, each in outcomes.items() if isinstance(each, Measured) and each.phones
     }
-    sides = [(job.clear, CLEAR, next((each.clear for each in found.values()), ()))]
+    sides = [(job.clear, CLEAR, next((each[0] for each in found.values()), ()))]
     for name, side in job.masked.items():
-        sides.append((side, matched.condition(name), found[name].masked if name in found else ()))
+        sides.append((side, matched.condition(name), found[name][1] if name in found else ()))
     if job.control is not None:
         sides.append((job.control, CONTROL, ()))
     speaker = Path(Recording(job.clear).name).stem if job.speaker is None else job.speaker
-    return [
-        Take(side, speaker, condition, number, phones or written.get(Recording(side).name, ()))
-        for side, condition, phones in sides
-    ]
+    for side, condition, phones in sides:
+        yield MeasuredTake(side, speaker, condition, number, phones or written.get(Recording(side).name, ()))
 
 
-def takes_alone(matched: Matched) -> list[Take]:
+def takes_alone(matched: Matched) -> Iterator[MeasuredTake]:
     conditions = {mask: matched.condition(mask) for mask in matched.masks}
-    return [replace(take, condition=conditions.get(take.condition, take.condition)) for take in matched.alone]
+    for take in matched.alone:
+        yield MeasuredTake(take.source, take.speaker, conditions.get(take.condition, take.condition))
 
 
-def measure_take(take: Take) -> TakeMeasures:
+def measure_take(take: MeasuredTake) -> MeasuredTake:
     """A recording that cannot be read keeps its row, with empty cells."""
     from maskspeech.comparison.study.praat import pooled, praat_measures
 
     recording = Recording(take.source)
     recording.most_seconds = min(recording.most_seconds, LONGEST_SECONDS)
-    keys = recording.name, take.speaker, take.condition, take.job
     try:
         rate, seconds = recording.header()
         check_duration(recording.name, seconds or 0, recording.most_seconds)
@@ -99,7 +95,7 @@ def measure_take(take: Take) -> TakeMeasures:
             for number, samples in enumerate(_parts(recording.blocks(rate), round(_PART_SECONDS * rate)))
         ]
     except AudioError as error:
-        return TakeMeasures(*keys, {"": {}}, warning=f"the table of measures has an empty row: {error}")
+        return replace(take, warning=f"the table of measures has an empty row: {error}")
     values = {
         name: pooled([part[name] for part in parts if name in part])
         for name in ("", *SOUND_CLASSES)
@@ -108,7 +104,7 @@ def measure_take(take: Take) -> TakeMeasures:
     in_parts = (
         f"{recording.name} is over {_PART_SECONDS / 60:g} minutes long, so its measures are means of parts"
     )
-    return TakeMeasures(*keys, values, rate, in_parts if len(parts) > 1 else None)
+    return replace(take, values=values, rate=rate, warning=in_parts if len(parts) > 1 else None)
 
 
 def _parts(blocks: Iterable[Samples], length: int) -> Iterator[Samples]:
@@ -123,20 +119,25 @@ def _parts(blocks: Iterable[Samples], length: int) -> Iterator[Samples]:
     yield np.concatenate(held)
 
 
-def table_warnings(takes: Sequence[TakeMeasures]) -> list[str]:
+def warnings_of(takes: Sequence[MeasuredTake], matched: Matched) -> list[str]:
     warnings = [take.warning for take in takes if take.warning]
     if len(rates := sorted({take.rate for take in takes if take.rate})) > 1:
         warnings.append(
             f"the recordings have different sampling rates ({', '.join(map(str, rates))} Hz), which changes "
             "the spectral moments by itself"
         )
+    if len(matched.jobs) > 1 and matched.jobs[0].speaker is None:
+        warnings.append(
+            "the folders do not say who speaks, so the changes of the measures count each pair as a speaker. "
+            "Give each speaker a subfolder"
+        )
     return warnings
 
 
-def measures_csv(takes: Iterable[TakeMeasures]) -> str:
+def measures_csv(takes: Iterable[MeasuredTake]) -> str:
     rows: list[Sequence[object]] = [("file", "speaker", "condition", "sound_class", *MEASURES)]
     for take in takes:
         for sound_class, values in take.values.items():
             cells = (rounded(values[name], 3) if name in values else None for name in MEASURES)
-            rows.append((take.file, take.speaker, take.condition, sound_class, *cells))
+            rows.append((Recording(take.source).name, take.speaker, take.condition, sound_class, *cells))
     return csv_text(rows)

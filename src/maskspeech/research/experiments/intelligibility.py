@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from maskspeech.comparison.cautions import SIMULATED
 from maskspeech.comparison.hearing.listener import make_listener
 from maskspeech.comparison.pairing.matching import ComparisonJob, Matched
 from maskspeech.comparison.phonetic.confusions import leading
 from maskspeech.comparison.phonetic.textgrids import Transcriptions
 from maskspeech.comparison.report.words import KINDS, span
 from maskspeech.comparison.run import compare_masks
+from maskspeech.comparison.summary import SIMULATED
 from maskspeech.research.corpus.items import LABELS, Corpus, Item
 from maskspeech.research.experiments.results import Cell, Results, Sheet, in_percent
 from maskspeech.research.experiments.study import Study

@@ -14,7 +14,6 @@ from pydantic import Field, WithJsonSchema
 
 from maskspeech.audio import Recording
 from maskspeech.audio.reader import Upload
-from maskspeech.comparison.given import CURVE_SUFFIXES, GivenMask, masks_in_table, typical_mask
 from maskspeech.comparison.hearing.audiogram import (
     TYPICAL_AUDIOGRAMS,
     Audiogram,
@@ -23,7 +22,13 @@ from maskspeech.comparison.hearing.audiogram import (
 )
 from maskspeech.comparison.hearing.listener import DEFAULT_SNR_DB, make_listener
 from maskspeech.comparison.hearing.sii import NORMAL_LEVEL_DB
-from maskspeech.comparison.pairing.inputs import match_inputs, numbered
+from maskspeech.comparison.pairing.inputs import (
+    CURVE_SUFFIXES,
+    masks_in_table,
+    match_inputs,
+    numbered,
+    typical_mask,
+)
 from maskspeech.server.routes.forms import (
     Form,
     OptionalFile,
@@ -34,6 +39,7 @@ from maskspeech.server.routes.forms import (
     read_as_path,
 )
 from maskspeech.server.services import Services, Shared
+from maskspeech.simulation.curves import Curve
 from maskspeech.simulation.masks import NAMED_CURVES
 from maskspeech.support.errors import UsageError, require_extra
 from maskspeech.support.storage import writing
@@ -102,7 +108,7 @@ def compared(services: Services, form: CompareForm, kind: str) -> Any:
         def saved(file: UploadFile, role: object) -> _SavedUpload:
             return _saved(as_upload(file, services.settings.compare_seconds), Path(folder, str(role)))
 
-        masked: dict[str, _SavedUpload | GivenMask] = {}
+        masked: dict[str, _SavedUpload | Curve] = {}
         for number, (name, each) in enumerate(zip(names, form.masked, strict=True)):
             if isinstance(each, str) or Path(name_of(each)).suffix.lower() in CURVE_SUFFIXES:
                 for own, mask in _given(name, each).items():
@@ -122,7 +128,7 @@ def compared(services: Services, form: CompareForm, kind: str) -> Any:
 def _in_the_background(
     kind: str,
     clear: _SavedUpload | None,
-    masked: dict[str, _SavedUpload | GivenMask],
+    masked: dict[str, _SavedUpload | Curve],
     control: _SavedUpload | None,
     **options: Any,
 ) -> Any:
@@ -142,7 +148,7 @@ def _in_the_background(
         return described(findings) if kind == FOR_THE_PAGE else file_of(kind, findings)
 
 
-def _given(name: str, mask: UploadFile | str) -> dict[str, GivenMask]:
+def _given(name: str, mask: UploadFile | str) -> dict[str, Curve]:
     """A client's text is only ever the name of a typical mask, and never of a file on the server."""
     if not isinstance(mask, str):
         return read_as_path(mask, lambda path: masks_in_table(name, str(path)))
