@@ -18,7 +18,7 @@ from maskspeech.archive.results_folder import ResultsFolder
 from maskspeech.detection.answers import Correction, corrected_speakers
 from maskspeech.detection.speakers.spans import numbered_speakers
 from maskspeech.model.file import load_model, save_model
-from maskspeech.support.errors import UsageError
+from maskspeech.support.errors import AudioError, UsageError
 from maskspeech.timelines.interval import Interval
 
 pytestmark = pytest.mark.usefixtures("no_children")
@@ -58,9 +58,10 @@ def test_a_folder_lists_its_latest_run_and_numbers_stay():
         assert folder.failures() == [("gone.wav", "gone.wav does not exist")]
         assert folder.result(number) == load().detect("b.wav")
         assert len(folder.evidence(number).rows) == 1
-        assert not folder.recording(number).has_changed
+        folder.check_sound(folder.recording(number))
         write_wav(Path("b.wav"), voice(2))
-        assert folder.recording(number).has_changed
+        with pytest.raises(AudioError, match="no longer the sound"):
+            folder.check_sound(folder.recording(number))
 
 
 def test_answers_lie_over_the_labels_and_can_be_undone(folder, no_decoding):

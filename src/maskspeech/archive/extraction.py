@@ -47,12 +47,8 @@ class ExtractionJob(Job):
         if table_format == "parquet":
             require_extra("analysis", "pyarrow")
         suffix = ".TextGrid" if table_format == "textgrid" else f".{table_format}"
-        settings = {
-            "features": name,
-            "version": features.version,
-            "model": file and file.digest,
-            "format": suffix,
-        }
+        digest = file and file.digest
+        settings = {"features": name, "version": features.version, "model": digest, "format": suffix}
         return cls(settings, [name], name, suffix, file, folder.absolute())
 
     @property

@@ -4,7 +4,7 @@ import codecs
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import takewhile
@@ -32,7 +32,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Listing:
-    """How a recording was named and read, and where it is."""
+    """How a recording was named and read, and where it is. The ledger keeps the first five as one list."""
 
     name: str
     track: int | None
@@ -42,10 +42,6 @@ class Listing:
     microphone: str | None
     path: Path
     hint: str  # This is its path from the results folder.
-
-    def to_json(self) -> list[object]:
-        """The ledger keeps these first fields in one column."""
-        return [self.name, self.track, self.channel, self.speakers_by_channel, self.stamp]
 
 
 def given_paths(paths: Sequence[str] | None, list_file: str | None) -> list[str]:
@@ -81,16 +77,12 @@ def list_entries(paths: Iterable[str]) -> list[Entry]:
     entries: list[Entry] = []
     for path in paths:
         if os.path.isdir(path):  # noqa: PTH112 (Path("") is the working folder)
-            found = list(map(entry, _names_below(path)))
+            below = (file.relative_to(path) for file in find_audio(Path(path)))
+            found = [entry(f"{path.rstrip(os.sep)}{os.sep}{file}") for file in below]
             entries += found or [Entry(path, real_folder(path), error=f"{path} holds no audio files")]
         else:
             entries.append(entry(path))
     return entries
-
-
-def _names_below(path: str) -> Iterator[str]:
-    folder = Path(path)
-    return (f"{path.rstrip(os.sep)}{os.sep}{file.relative_to(folder)}" for file in find_audio(folder))
 
 
 def table_entries(table: str, entries: Sequence[Entry]) -> list[Entry]:

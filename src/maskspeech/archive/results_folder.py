@@ -5,12 +5,11 @@ import logging
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
 from maskspeech.archive.detection import COLUMNS, result_of
-from maskspeech.archive.fingerprint import Fingerprinter
 from maskspeech.archive.job import ModelFile, Outcome
 from maskspeech.archive.listing import Entry, size_and_stamp
 from maskspeech.archive.stored.answer_log import AnswerLog
@@ -22,7 +21,6 @@ from maskspeech.archive.stored.relations import Relations
 from maskspeech.archive.stored.schema import LEDGER
 from maskspeech.archive.stored.sounds import is_same
 from maskspeech.archive.summary import RESULTS, write_summary
-from maskspeech.audio import Recording
 from maskspeech.detection import answers as answering
 from maskspeech.detection.answers import CheckedSegment, Correction
 from maskspeech.detection.case import Case
@@ -38,6 +36,11 @@ from maskspeech.support.errors import AudioError, ModelError, UsageError
 from maskspeech.timelines.result import Result
 
 _NO_RESULTS = "{0} holds no results of `detect`; make them with `maskspeech detect RECORDINGS -o {0}`"
+# These are the recordings in a microphone group, or with a speaker who is named in the user's table.
+_NAMED_OR_GROUPED = (
+    "SELECT number FROM recordings JOIN setups USING (settings, path) "
+    f"WHERE {LISTED} AND (microphone IS NOT NULL OR json_array_length(setups.json, '$.people'))"
+)
 
 _log = logging.getLogger(__name__)
 
@@ -53,7 +56,7 @@ class ResultsFolder(Catalogue):
             raise UsageError(_NO_RESULTS.format(Path(path)))
         super().__init__(Path(path), open_database(Path(path), "detect"))
         self.log, self._relations = AnswerLog(self.database), Relations(self.database)
-        self._loaded, self._other_sounds = cache(self._load), set[tuple[str, str]]()
+        self._loaded, self._is_same = cache(self._load), cache(partial(is_same, self.database))
         try:
             self.take_in_answers()
         except BaseException:
@@ -109,18 +112,14 @@ class ResultsFolder(Catalogue):
 
     def check_sound(self, recording: ListedRecording) -> None:
         """Raises an AudioError unless the file holds the sound that was judged. A touched file is decoded."""
-        name, sound, stamp = recording.name, recording.sound, size_and_stamp(recording.path)[1]
-        if not stamp:
-            raise AudioError(f"{name} does not exist any more; if it has moved, run `detect` again")
-        if recording.has_changed and (sound, stamp) not in self._other_sounds:
-            audio = Recording(recording.path, recording.track, recording.channel)
-            if is_same(self.database, sound, Fingerprinter(audio).fingerprint(), recording):
-                listing = replace(recording, stamp=stamp).to_json()
-                self.database.update("recordings", {"number": recording.number}, listing=listing)
-            else:
-                self._other_sounds.add((sound, stamp))
-        if (sound, stamp) in self._other_sounds:
-            raise AudioError(f"{name} is no longer the sound that was judged; run `detect` again")
+        if not (stamp := size_and_stamp(recording.path)[1]):
+            raise AudioError(f"{recording.name} does not exist any more; if it has moved, run `detect` again")
+        if recording.stamp.startswith(stamp):
+            return
+        if not self._is_same(replace(recording, stamp=stamp)):
+            raise AudioError(f"{recording.name} is no longer the sound that was judged; run `detect` again")
+        query = "UPDATE recordings SET listing = json_set(listing, '$[4]', :stamp) WHERE number = :number"
+        self.database.query(query, stamp=stamp, number=recording.number)
 
     def related(self, number: int, count: int) -> list[int]:
         """Other recordings that its answers teach: those of the same people, then of the same microphone."""
@@ -145,7 +144,7 @@ class ResultsFolder(Catalogue):
                 return revision
             sounds = self.log.changed_since(taken if taken < revision else 0)
             answered = [each for sound in sounds for each in self.with_sound(sound)]
-            related = self._related_numbers() if taken == STALE else []
+            related = self.database.values(_NAMED_OR_GROUPED) if taken == STALE else []
             numbers = sorted({*(each.number for each in answered), *related})
             for number in progress.track(numbers, "Sampling voices", len(numbers)) if related else numbers:
                 if case := self._case(self.recording(number)):
@@ -156,16 +155,15 @@ class ResultsFolder(Catalogue):
             return revision
 
     def judge_all(self) -> bool:
-        """Judges each recording among the others. It says whether any of them bears on another."""
+        """Judges the recordings that others bear on, and says whether there are any."""
         self.take_in_answers()
-        if not (self.database.query("SELECT 1 FROM samples LIMIT 1") or self._related_numbers()):
-            return False
-        numbers = self.database.values(f"SELECT number FROM recordings WHERE {LISTED} ORDER BY position")
+        related = "microphone IS NOT NULL OR number IN (SELECT recording FROM samples)"
+        numbers = self.database.values(f"SELECT number FROM recordings WHERE {LISTED} AND ({related})")
         for batch in batches(numbers, "Judging in context"):
             with self.database.transaction():
                 for number in batch:
                     self.result(number)
-        return True
+        return bool(numbers)
 
     def refresh(self) -> None:
         """Brings the results and the summaries up to date. The caller holds the lock `only_run`."""
@@ -208,13 +206,6 @@ class ResultsFolder(Catalogue):
                 self.path,
             )
             return None
-
-    def _related_numbers(self) -> list[int]:
-        """Gives the recordings in a microphone group, or with a speaker who is named in the table."""
-        return self.database.values(
-            "SELECT number FROM recordings JOIN setups USING (settings, path) "
-            f"WHERE {LISTED} AND (microphone IS NOT NULL OR json_array_length(setups.json, '$.people'))"
-        )
 
     def _judge(self, recording: ListedRecording, revision: int) -> None:
         spans, answers = self._corrected(recording)

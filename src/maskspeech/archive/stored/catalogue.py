@@ -37,12 +37,6 @@ class ListedRecording(Listing):
     duration: float
     progress: Progress
 
-    @property
-    def has_changed(self) -> bool:
-        """Whether the file has been touched, so that only its sound can show that it is still the same."""
-        now = size_and_stamp(self.path)[1]
-        return not (now and self.stamp.startswith(now))
-
 
 class Catalogue:
     """It finds a recording as quickly in a large archive as in a small one."""
@@ -132,7 +126,7 @@ def add_recording(
         settings=settings,
         position=position,
         microphone=listing.microphone,
-        listing=listing.to_json(),
+        listing=[listing.name, listing.track, listing.channel, listing.speakers_by_channel, listing.stamp],
         **verdict_columns(result, result.segments, STALE, position is not None),
     )
 

@@ -4,7 +4,6 @@ A look-up reads a fixed number of samples at most, drawn by lot, so it is as fas
 """
 
 from collections import defaultdict
-from dataclasses import asdict
 
 from maskspeech.archive.stored.database import Database, Row
 from maskspeech.archive.stored.kept import packed, unpacked
@@ -27,7 +26,7 @@ class Relations:
             return
         for speaker, samples in samples_of(case).items():
             for each in samples:
-                row = asdict(each) | {"embedding": packed(each.embedding), "sums": packed(each.sums)}
+                row = vars(each) | {"embedding": packed(each.embedding), "sums": packed(each.sums)}
                 row |= {"certain": each.is_certain, "lot": each.lot}
                 self._database.put("samples", recording=number, speaker=speaker, setting=case.setting, **row)
 

@@ -2,10 +2,12 @@
 
 import hashlib
 
-from maskspeech.archive.fingerprint import Fingerprint
+from maskspeech.archive.fingerprint import Fingerprint, Fingerprinter
 from maskspeech.archive.listing import Listing
+from maskspeech.archive.stored.catalogue import ListedRecording
 from maskspeech.archive.stored.database import Database
 from maskspeech.archive.stored.described import described_sounds, fits
+from maskspeech.audio import Recording
 
 
 def identify(database: Database, fingerprint: Fingerprint, found: Listing) -> str:
@@ -30,8 +32,10 @@ def identify(database: Database, fingerprint: Fingerprint, found: Listing) -> st
     return sound
 
 
-def is_same(database: Database, sound: str, fingerprint: Fingerprint, found: Listing) -> bool:
-    row = database.get("sounds", sound=sound)
+def is_same(database: Database, found: ListedRecording) -> bool:
+    """Decodes the file, to tell whether it still holds its sound."""
+    fingerprint = Fingerprinter(Recording(found.path, found.track, found.channel)).fingerprint()
+    row = database.get("sounds", sound=found.sound)
     if row.get("description"):
         return fits(row, fingerprint, found)
     return bool(row) and fingerprint.matches(Fingerprint.from_bytes(row["fingerprint"]))

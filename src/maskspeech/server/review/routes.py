@@ -79,7 +79,7 @@ def clearest_speech(
     session: ThisSession, number: int, speaker: str, start: Seconds, end: Seconds
 ) -> View | None:
     found = clearest(session.folder, number, speaker, (start, end))
-    return found and recording_view(session.folder.recording(found.number)) | vars(found)
+    return recording_view(session.folder.recording(found.number)) | vars(found) if found else None
 
 
 @router.post("/recordings/{number}/answers")

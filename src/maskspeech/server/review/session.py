@@ -115,15 +115,14 @@ class Session:
         except AudioError as error:
             problems = [readable(str(error))]
         with self.folder.database.transaction():  # The state must be that of the timeline which is shown.
-            timeline, question = self.folder.timeline(number), self.question(number)
+            timeline, asked = self.folder.timeline(number), self.question(number)
             listed = self.folder.recording(number)
             return recording_view(listed) | {
                 "state": self._state(listed),
                 "warnings": [*self.folder.result(number).warnings, *problems],
                 "speakers": list(dict.fromkeys(each.speaker for each in timeline if each.speaker)),
                 "segments": list(map(vars, timeline)),
-                "question": question
-                and {"start": question.start, "end": question.end, "speaker": question.speaker},
+                "question": asked and {"start": asked.start, "end": asked.end, "speaker": asked.speaker},
             }
 
     def _state(self, recording: ListedRecording) -> str:
