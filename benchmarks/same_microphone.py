@@ -20,7 +20,7 @@ from maskspeech.detection.answers import Correction
 from maskspeech.detection.evidence import RecordingEvidence, evidence_rows
 from maskspeech.detection.options import Options
 from maskspeech.detection.others.together import judge_together
-from maskspeech.detection.recordings import Reading, prepare
+from maskspeech.detection.recordings import prepare
 from maskspeech.features import voice
 from maskspeech.model.file import load_model
 
@@ -70,7 +70,7 @@ def settings(data, development, cache):
 def prepared(model, features):
     rows = evidence_rows(model, {voice.NAME: features}, np.ones(len(features), np.float32))
     evidence = RecordingEvidence(rows, len(rows), RATE, bool(model.voices))
-    return prepare(Reading(model, evidence), Options(), "a take")
+    return prepare(model, evidence, Options(), "a take")
 
 
 def verdicts(takes, share, known):
@@ -84,9 +84,9 @@ def verdicts(takes, share, known):
             take = takes[name][rng.integers(1, len(takes[name])) * is_masked]
             answer = Correction([(0, take.evidence.duration)], "the truth", "mask" if is_masked else "clear")
             take = take.corrected([answer] if is_answered else [])
-            group.append(replace(take, microphone=None if known is None else "one"))
+            group.append(replace(take, options=Options(microphone=None if known is None else "one")))
         for at, each in enumerate(judge_together(group)):
-            labels = {stretch.label for speaker in each.speakers for stretch in speaker.stretches}
+            labels = {segment.label for segment in each.segments}
             if not answered[at]:
                 found.append(Verdict(names[at], bool(masked[at]), each.p_mask, "mask" in labels))
     return found

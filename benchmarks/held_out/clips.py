@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from maskspeech.audio import RATE, Recording
-from maskspeech.detection.case import Case
+from maskspeech.detection.case import Case, speakers_by_voice
 from maskspeech.detection.evidence import extract_evidence
 from maskspeech.detection.reference import of_recording
-from maskspeech.detection.verdicts import judge, speakers_by_voice
+from maskspeech.detection.verdicts import judge
 from maskspeech.support.errors import AudioError
 
 from . import figures

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from maskspeech.detection.options import Options
-from maskspeech.detection.recordings import result_of
+from maskspeech.detection.recordings import prepare
+from maskspeech.detection.verdicts import judge
 from maskspeech.support.errors import AudioError
 
 from . import scenes
@@ -52,9 +53,9 @@ def judged(model, scene, evidence):
         if referenced and scene.masked[:REFERENCE_SECONDS].any():
             continue
         try:
-            result = result_of(model, evidence, Options(reference_spans=spans), scene.name)
+            result = judge(prepare(model, evidence, Options(reference_spans=spans), scene.name))
         except AudioError:  # a user whose reference is refused goes on without one
-            result = result_of(model, evidence, Options(), scene.name)
+            result = judge(prepare(model, evidence, Options(), scene.name))
         seconds = at_each_second(result)
         own = [at for at in np.flatnonzero(scene.speaker == 0) if at >= REFERENCE_SECONDS * referenced]
         spoken = np.flatnonzero(scene.speaker >= 0)

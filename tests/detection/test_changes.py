@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from maskspeech.detection.judging.by_second import SHORTEST_STRETCH, lasting_states
+from maskspeech.detection.judging.own_speech import SHORTEST_STATE, lasting_states
 from maskspeech.model.states import runs, viterbi
 
 
@@ -41,9 +41,9 @@ def test_no_path_beats_the_best(seed, shortest):
     assert np.isclose(total(viterbi(scores, costs, shortest)), max(map(total, allowed)))
 
 
-@given(st.lists(st.floats(-9, 9), min_size=SHORTEST_STRETCH, max_size=60))
+@given(st.lists(st.floats(-9, 9), min_size=SHORTEST_STATE, max_size=60))
 def test_stretches_cover_everything_and_are_long_enough(log_odds):
     stretches = cut_speech(log_odds)
     assert (stretches[0][0], stretches[-1][1]) == (0, len(log_odds))
     assert all(earlier[1] == later[0] for earlier, later in pairwise(stretches))
-    assert min(end - start for start, end in stretches) >= SHORTEST_STRETCH
+    assert min(end - start for start, end in stretches) >= SHORTEST_STATE

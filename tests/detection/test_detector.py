@@ -166,3 +166,10 @@ def test_threads_may_share_a_detector(detector):
     clips = [(voice(3, seed), RATE) for seed in range(8)]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(detector.detect, clips)) == [detector.detect(clip) for clip in clips]
+
+
+def test_an_option_that_a_function_does_not_have_is_refused(detector):
+    with pytest.raises(TypeError, match="treshold"):
+        detector.detect((voice(1), RATE), treshold=0.6)
+    with pytest.raises(TypeError, match="track"):
+        detector.stream(RATE, track=1)

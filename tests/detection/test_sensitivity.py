@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from maskspeech.detection.judging.sensitivity import Sensitivity
+from maskspeech.detection.judging.stretches import label_of
 from maskspeech.model.task import Task
 
 TASK = Task(thresholds={"blind": (0.45, 0.8), "reference": (0.2, 0.6)})
@@ -21,16 +21,10 @@ TASK = Task(thresholds={"blind": (0.45, 0.8), "reference": (0.2, 0.6)})
     ],
 )
 def test_the_uncertain_band_moves_with_the_threshold(threshold, p_mask, label):
-    assert Sensitivity(threshold).label(p_mask, TASK, "blind") == label
+    assert label_of(p_mask, TASK, "blind", threshold) == label
 
 
 def test_each_basis_has_its_own_thresholds_and_the_task_names_the_classes():
     task = replace(TASK, classes=("healthy", "cold"))
-    assert [Sensitivity().label(0.7, task, basis) for basis in ("blind", "reference")] == [
-        "uncertain",
-        "cold",
-    ]
-    assert [Sensitivity().label(0.3, task, basis) for basis in ("blind", "reference")] == [
-        "healthy",
-        "uncertain",
-    ]
+    assert [label_of(0.7, task, basis) for basis in ("blind", "reference")] == ["uncertain", "cold"]
+    assert [label_of(0.3, task, basis) for basis in ("blind", "reference")] == ["healthy", "uncertain"]

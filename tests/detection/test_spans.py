@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from maskspeech.detection.speakers.channels import from_channels
 from maskspeech.detection.speakers.clustering import from_voices
-from maskspeech.detection.speakers.spans import NOBODY, from_turns
+from maskspeech.detection.speakers.spans import NOBODY, from_channels, from_turns
 from maskspeech.timelines.interval import Interval
 
 

@@ -215,3 +215,13 @@ def test_a_curve_comes_from_a_file(name, content):
     Path(name).write_text(content)
     [stretch] = maskspeech.restore("talk.wav", mask=Path(name), whole=True).stretches
     assert [stretch.curve, *(stretch.gain_db[hz] for hz in ("2000", "6300"))] == ["given", 3.5, 9]
+
+
+@pytest.mark.parametrize(
+    "options", [WHOLE, ("--whole",), (*WHOLE, "--reference", "talk.wav"), (*WHOLE, "--reference-span", "0:1")]
+)
+def test_whole_warns_of_the_input_but_not_of_verdicts_that_it_does_not_use(options):
+    write_wav(Path("call.wav"), resample(voice(4), RATE, 8000) / 1000, 8000)
+    [printed] = succeed("restore", "call.wav", "-o", "a.wav", "--format", "json", *options).lines
+    assert ["very quiet" in each for each in printed["warnings"]] == [True]
+    assert "too weak above" in succeed("restore", "call.wav", "-o", "b.wav", "--mask", "cloth").err

@@ -9,13 +9,12 @@ from maskspeech.archive.listing import Entry
 from maskspeech.archive.stored.database import Row
 from maskspeech.archive.stored.kept import Kept, channels_of, evidence_of
 from maskspeech.audio import Recording
+from maskspeech.detection.case import Case
 from maskspeech.detection.options import Options
-from maskspeech.detection.recordings import Reading, model_for_audio, prepare, read
-from maskspeech.detection.timeline import to_result
+from maskspeech.detection.recordings import model_for_audio, prepare, read
 from maskspeech.detection.verdicts import judge
 from maskspeech.support.version import __version__
 from maskspeech.timelines.result import Result, Segment, Speaker
-from maskspeech.timelines.turns import Speakers
 
 COLUMNS = ("label", "p_mask", "duration", "speech_seconds")  # The summary shows these keys of an outcome.
 KEPT = "kept"
@@ -40,12 +39,11 @@ class DetectionJob(Job):
 
         def work(entry: Entry) -> Outcome:
             options = self._options(entry)
-            turns = options.turns(entry.name)  # A fault in them is found before the slow work.
             recording = Recording(entry.name, options.track, options.channel)
             listener = Fingerprinter(recording) if self.fingerprints else None
-            reading = read(model, entry.name, recording, options)
-            fingerprint = listener.fingerprint(reading.evidence.duration).to_bytes() if listener else None
-            return self._outcome(entry, reading, options, turns, fingerprint)
+            case = read(model, entry.name, recording, options)
+            fingerprint = listener.fingerprint(case.evidence.duration).to_bytes() if listener else None
+            return self._outcome(case, fingerprint)
 
         return work
 
@@ -54,8 +52,9 @@ class DetectionJob(Job):
         model, options = self.model.load(), self._options(entry)
         if model_for_audio(model, options) is not model:
             return {}
-        reading = Reading(model, evidence_of(kept), channels_of(kept))
-        return self._outcome(entry, reading, options, options.turns(entry.name), kept["fingerprint"])
+        turns = options.turns(entry.name)
+        case = prepare(model, evidence_of(kept), options, entry.name, turns, channels_of(kept))
+        return self._outcome(case, kept["fingerprint"])
 
     def reading_options(self, entry: Entry) -> Options:
         """The recording's own track, channel and microphone. No file that its row names is read for them."""
@@ -74,18 +73,9 @@ class DetectionJob(Job):
     def _options(self, entry: Entry) -> Options:
         return self.options.with_row(self.model.load(), entry.row) if entry.row else self.options
 
-    def _outcome(
-        self,
-        entry: Entry,
-        reading: Reading,
-        options: Options,
-        turns: Speakers | None,
-        fingerprint: bytes | None,
-    ) -> Outcome:
-        case = prepare(reading, options, entry.name, turns)
-        outcome = outcome_of(to_result(judge(case)))
-        kept = {KEPT: Kept.of(self.model.load(), reading, case, fingerprint)} if self.keeps else {}
-        return outcome | kept
+    def _outcome(self, case: Case, fingerprint: bytes | None) -> Outcome:
+        kept = {KEPT: Kept.of(self.model.load(), case, fingerprint)} if self.keeps else {}
+        return outcome_of(judge(case)) | kept
 
 
 def detection_settings(model: ModelFile, options: Options) -> dict[str, Any]:

@@ -17,7 +17,6 @@ from maskspeech.archive.stored.database import batches
 from maskspeech.archive.stored.kept import kept_fingerprint
 from maskspeech.archive.stored.sounds import identify
 from maskspeech.detection.others.together import judge_together
-from maskspeech.detection.timeline import to_result
 from maskspeech.support.parallel.workers import Workers
 
 
@@ -78,8 +77,7 @@ def judged_together(
         for entry, outcome in outcomes:
             found[entry.place] = outcome
             if KEPT in outcome:
-                microphone = job.reading_options(entry).microphone
-                cases[entry.place] = outcome.pop(KEPT).case(model, job.options.sensitivity, microphone)
-    for place, verdicts in zip(cases, judge_together(list(cases.values())), strict=True):
-        found[place] = outcome_of(to_result(verdicts))
+                cases[entry.place] = outcome.pop(KEPT).case(model, job.reading_options(entry))
+    for place, result in zip(cases, judge_together(list(cases.values())), strict=True):
+        found[place] = outcome_of(result)
     return [(entry, found[entry.place]) for entry in entries]

@@ -25,9 +25,8 @@ from maskspeech.detection import answers as answering
 from maskspeech.detection.answers import CheckedSegment, Correction
 from maskspeech.detection.case import Case
 from maskspeech.detection.evidence import RecordingEvidence
-from maskspeech.detection.judging.sensitivity import Sensitivity
+from maskspeech.detection.options import Options
 from maskspeech.detection.speakers.spans import NOBODY, SpeakerSpans
-from maskspeech.detection.timeline import to_result
 from maskspeech.detection.verdicts import judge
 from maskspeech.model.file import Model
 from maskspeech.model.task import Task
@@ -210,7 +209,7 @@ class ResultsFolder(Catalogue):
     def _judge(self, recording: ListedRecording, revision: int) -> None:
         spans, answers = self._corrected(recording)
         if case := self._case(recording):
-            result = to_result(judge(self._relations.among_others(recording.number, case)), recording.name)
+            result = judge(self._relations.among_others(recording.number, case))
         else:
             result = answering.with_speakers(result_of(recording.name, self._outcome(recording)), spans)
         timeline = answering.checked_timeline(result, spans, answers)
@@ -222,8 +221,9 @@ class ResultsFolder(Catalogue):
         settings, kept = self._run()["json"], self._kept(recording) if recording.in_latest_run else None
         if not (kept and (model := self.model)):
             return None
-        case = kept.case(model, Sensitivity(settings["threshold"], settings["prior"]), recording.microphone)
-        return case.corrected(self.log.corrections(recording.sound))
+        moved = {name: settings[name] for name in ("threshold", "prior")}
+        case = kept.case(model, Options(microphone=recording.microphone, **moved))
+        return replace(case, file=recording.name).corrected(self.log.corrections(recording.sound))
 
     def _corrected(self, recording: ListedRecording) -> tuple[SpeakerSpans, list[Correction]]:
         setup = self.database.get("setups", settings=recording.settings, path=recording.place)["json"]

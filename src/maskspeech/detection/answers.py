@@ -13,6 +13,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
+from maskspeech.detection.judging.known import CLEAR, MASKED, UNKNOWN, Labels
 from maskspeech.detection.reference import Span, named_seconds, span_seconds
 from maskspeech.detection.speakers.spans import NOBODY, SpeakerSpans
 from maskspeech.timelines.interval import Interval, is_automatic
@@ -104,16 +105,16 @@ def speaking_most(speaker: NDArray[np.int64], span: Span) -> int:
     return int(np.bincount(heard).argmax()) if len(heard) else NOBODY
 
 
-def confirmed_seconds(answers: Sequence[Correction], label: str, count: int) -> NDArray[np.bool_]:
-    """Marks the whole seconds whose latest answer is `label`."""
-    confirmed = np.zeros(count, np.bool_)
+def confirmed_labels(answers: Sequence[Correction], classes: tuple[str, str], count: int) -> Labels:
+    """An answer labels the seconds that it covers, and takes any other label from those that it touches."""
+    labels = np.full(count, UNKNOWN, np.int8)
     for each in answers:
+        label = {classes[0]: CLEAR, classes[1]: MASKED}.get(each.label or "", UNKNOWN)
         for start, end in each.times:
-            if each.label == label:
-                confirmed[math.ceil(start - _SLACK_SECONDS) : math.floor(end + _SLACK_SECONDS)] = True
-            else:
-                confirmed[math.floor(start + _SLACK_SECONDS) : math.ceil(end - _SLACK_SECONDS)] = False
-    return confirmed
+            touched = labels[math.floor(start + _SLACK_SECONDS) : math.ceil(end - _SLACK_SECONDS)]
+            touched[touched != label] = UNKNOWN
+            labels[math.ceil(start - _SLACK_SECONDS) : math.floor(end + _SLACK_SECONDS)] = label
+    return labels
 
 
 def with_speakers(result: Result, spans: SpeakerSpans) -> Result:

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from typing import Unpack
 
 from maskspeech.audio import Source
-from maskspeech.detection.keywords import Keywords, StreamKeywords, spelt_out
-from maskspeech.detection.options import Options
+from maskspeech.detection.options import Keywords, Options, StreamKeywords, spelt_out
 from maskspeech.detection.recordings import detect_together
 from maskspeech.detection.stream import Stream
 from maskspeech.model.file import Model, load_model

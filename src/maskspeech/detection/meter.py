@@ -8,18 +8,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from maskspeech.detection import reference as references
 from maskspeech.detection.evidence import RecordingEvidence
-from maskspeech.detection.gate import speech_seconds
+from maskspeech.detection.judging.by_speaker import JudgedSpeaker, judge_speakers
 from maskspeech.detection.judging.known import Known
-from maskspeech.detection.judging.other_causes import Floats, levels_db, other_causes
-from maskspeech.detection.judging.stretches import SHORTEST_SILENCE, Seconds, SpeakerSpeech
+from maskspeech.detection.judging.splits import Floats, levels_db, other_causes
+from maskspeech.detection.judging.stretches import SHORTEST_SILENCE, Seconds, SpeakerSpeech, label_of
 from maskspeech.detection.options import Options
-from maskspeech.detection.recordings import Reading, prepare, result_of
+from maskspeech.detection.recordings import prepare
+from maskspeech.detection.reference import check_spans_fit, span_seconds
 from maskspeech.detection.speakers.clustering import SAME_VOICE, likeness, nearest_voices
 from maskspeech.detection.speakers.spans import one_speaker
-from maskspeech.detection.timeline import rounded
-from maskspeech.detection.verdicts import SpeakerVerdict, judge
+from maskspeech.detection.verdicts import judge, rounded
 from maskspeech.model.calibration import logit, sigmoid
 from maskspeech.model.file import Model
 from maskspeech.model.scorer import Evidence
@@ -59,10 +58,9 @@ class Meter:
         """For the second that starts at `second`. A busy caller may put off judging all again."""
         end, first = second + 1, max(0, second + 1 - WINDOW_SECONDS)
         for span in self._options.reference_spans:
-            start, stop = references.span_seconds(span)
+            start, stop = span_seconds(span)
             if second == stop:  # a silent reference is refused now, even if more silence follows
-                speech = speech_seconds(self._model.task, evidence.part(slice(end)))
-                references.check_spans_fit([span], speech, end, NAME)
+                check_spans_fit([span], evidence.part(slice(end)).speech(self._model.task), end, NAME)
             if start <= second < stop:
                 return Update(float(end), "reference", None)
             if stop <= second:
@@ -70,7 +68,7 @@ class Meter:
                 if self._judged_seconds <= stop:
                     self._speakers = []  # they were learnt without this reference
         window = evidence.part(slice(first, end))
-        spoken = np.flatnonzero(speech_seconds(self._model.task, window))
+        spoken = np.flatnonzero(window.speech(self._model.task))
         if not len(spoken) or spoken[-1] < len(window.rows) - SHORTEST_SILENCE:
             return Update(float(end), "no-speech", None)
         if not self._speakers:
@@ -83,22 +81,18 @@ class Meter:
         name, known = (speaker.name, speaker.known) if speaker else (_FIRST_SPEAKER, Known())
         # This is the step of `judge` that one speaker needs. All of it would take half as long again.
         unknown = np.zeros(len(spoken), np.int8)
-        (stretch,) = SpeakerSpeech(
-            self._model, window, self._options.sensitivity, spoken, unknown, known
-        ).stretches()
+        (stretch,) = SpeakerSpeech(self._model, window, spoken, unknown, self._options, known).stretches()
         label, p_mask, task = stretch.label, stretch.p_mask, self._model.task
         if label == "mask" and task.decision and speaker and speaker.clear_db is not None:
             # As in a file, a mask is less likely if the level or the noise has changed too.
-            weigh, change_db = (
-                task.decision.change.log_odds,
-                levels_db(window.part(spoken)) - speaker.clear_db,
-            )
-            p_mask = float(sigmoid(logit(p_mask) + min(0, float(weigh(other_causes(change_db)) - weigh({})))))
-            label = self._options.sensitivity.label(p_mask, task, stretch.basis)
+            causes = other_causes(levels_db(window.part(spoken)) - speaker.clear_db)
+            weigh = task.decision.change.log_odds
+            p_mask = float(sigmoid(logit(p_mask) + min(0, float(weigh(causes) - weigh({})))))
+            label = label_of(p_mask, task, stretch.basis, self._options.threshold)
         return Update(float(end), label, rounded(p_mask), name, stretch.basis)
 
     def result(self, evidence: RecordingEvidence) -> Result:
-        return result_of(self._model, evidence, self._options, NAME)
+        return judge(prepare(self._model, evidence, self._options, NAME))
 
     def _is_due(self, latest: RecordingEvidence, seconds: int) -> bool:
         waited = seconds - self._judged_seconds
@@ -120,11 +114,9 @@ class Meter:
 
     def _learn(self, evidence: RecordingEvidence) -> None:
         spans = self._options.reference_spans
-        ended = tuple(span for span in spans if references.span_seconds(span)[1] < len(evidence.rows))
-        verdicts = judge(
-            prepare(Reading(self._model, evidence), replace(self._options, reference_spans=ended), NAME)
-        )
-        self._speakers = [_known_speaker(evidence, each) for each in verdicts.speakers]
+        ended = tuple(span for span in spans if span_seconds(span)[1] < len(evidence.rows))
+        case = prepare(self._model, evidence, replace(self._options, reference_spans=ended), NAME)
+        self._speakers = [_known_speaker(evidence, each) for each in judge_speakers(case)[0]]
         self._judged_seconds, self.is_behind = len(evidence.rows), False
 
     def _present_speaker(
@@ -138,9 +130,9 @@ class Meter:
         return self._speakers[speaker[-1]], spoken[speaker == speaker[-1]]
 
 
-def _known_speaker(evidence: RecordingEvidence, verdict: SpeakerVerdict) -> _KnownSpeaker:
+def _known_speaker(evidence: RecordingEvidence, verdict: JudgedSpeaker) -> _KnownSpeaker:
     """Without a reference, their brighter speech serves as one once a mask has been found."""
-    known, clear = verdict.known, verdict.named.seconds if verdict.named else None
+    known, clear = verdict.speech.known, verdict.named[0].seconds if verdict.named else None
     if not known and any((each.basis, each.label) == ("own-speech", "mask") for each in verdict.stretches):
         own = [each for each in verdict.stretches if each.basis == "own-speech"]
         highest = max(0.5, min(each.p_mask for each in own))

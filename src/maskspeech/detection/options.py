@@ -1,15 +1,17 @@
 """The options of detection. The command, Python, HTTP, streams and archives all make this one value."""
 
 import os
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import wraps
+from inspect import Parameter, signature
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, TypedDict, TypeVar, get_args
 
+from maskspeech.audio import Source
 from maskspeech.audio.reader import Upload
-from maskspeech.detection.judging.sensitivity import Sensitivity
-from maskspeech.detection.keywords import DEFAULTS, Speakers
 from maskspeech.detection.reference import ReferenceRecording, Span, checked_spans
 from maskspeech.detection.speakers.clustering import MOST_SPEAKERS
 from maskspeech.model.file import Model, check_of_masks
@@ -20,9 +22,55 @@ if TYPE_CHECKING:
     from maskspeech.detection.recording_table import RecordingRow
     from maskspeech.timelines import turns
 
+P = ParamSpec("P")
+R = TypeVar("R")
+Speakers = int | str | os.PathLike[str]  # "auto", a number, "channels" or a file of turns
 CheckedSpeakers = int | Literal["auto", "channels"] | Path | Upload
 
 _ONE_GROUP = ""  # No row of a table can name this group.
+
+
+class StreamKeywords(TypedDict, total=False):
+    """The options as the public functions take them. `Detector.detect` says what each means."""
+
+    reference: Source | None
+    reference_span: Span | Sequence[Span] | None
+    threshold: float
+    prior: float
+    speakers: Speakers
+
+
+class FileKeywords(StreamKeywords, total=False):
+    tiers: str | Sequence[str] | None
+    track: int | None
+    channel: int | None
+
+
+class Keywords(FileKeywords, total=False):
+    same_microphone: bool
+
+
+# The default of any other keyword is None.
+_DEFAULTS: dict[str, Any] = {"threshold": 0.5, "prior": 0.5, "speakers": "auto", "same_microphone": False}
+
+
+def spelt_out(function: Callable[P, R]) -> Callable[P, R]:
+    """Shows `help` each keyword of a function's `**options: Unpack[...]`, and refuses any other keyword."""
+    *own, options = signature(function).parameters.values()
+    keywords = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=_DEFAULTS.get(name), annotation=kind)
+        for name, kind in get_args(options.annotation)[0].__annotations__.items()
+    ]
+    whole = signature(function).replace(parameters=[*own, *keywords])
+
+    @wraps(function)
+    def checked(*by_place: P.args, **by_name: P.kwargs) -> R:
+        if unknown := by_name.keys() - whole.parameters.keys():
+            raise TypeError(f"{function.__qualname__}() got an unexpected keyword argument {min(unknown)!r}")
+        return function(*by_place, **by_name)
+
+    checked.__signature__ = whole  # type: ignore[attr-defined]
+    return checked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +104,7 @@ class Options:
 
         Other keys are passed over, so a command or a form can hand over all that it has.
         """
-        given = DEFAULTS | given
+        given = _DEFAULTS | given
         reference, tiers = given.get("reference"), given.get("tiers") or ()
         names = tiers.split(",") if isinstance(tiers, str) else tiers
         options = cls(
@@ -121,10 +169,6 @@ class Options:
         if isinstance(self.speakers, Path):
             settings["speakers"] = file_digest(self.speakers)
         return settings
-
-    @property
-    def sensitivity(self) -> Sensitivity:
-        return Sensitivity(self.threshold, self.prior)
 
     @property
     def has_reference(self) -> bool:

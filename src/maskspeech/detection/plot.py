@@ -4,6 +4,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
@@ -27,8 +28,10 @@ _FALLBACK_FONTS = (
     *("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai", "Arial Unicode MS"),
     *("Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),
 )
+_FONTS = ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in get_font_names())]
 
 
+@rc_context({"font.family": _FONTS, "text.parse_math": False})  # Names and classes are the user's text.
 def plot_timeline(
     result: Result,
     recording: Recording,
@@ -47,8 +50,7 @@ def plot_timeline(
     extent = (0, result.duration, 0, RATE / 2000)
     above.imshow(db.T, origin="lower", aspect="auto", extent=extent, cmap="magma", vmin=-_RANGE_DB, vmax=0)
     above.set_ylabel("Frequency (kHz)")
-    name = printable(Path(recording.name).name)
-    above.set_title(f"{name}: {result.label}", parse_math=False, family=_fonts())
+    above.set_title(f"{printable(Path(recording.name).name)}: {result.label}")
     for segment in result.segments:
         colour = colours[segment.label]
         below.axvspan(segment.start, segment.end, color=colour, alpha=0.25, linewidth=0)
@@ -57,13 +59,11 @@ def plot_timeline(
     below.axhline(threshold, color="black", linewidth=0.7, linestyle=":")
     below.set(xlim=extent[:2], ylim=(-0.04, 1.04), xlabel="Time (s)")
     sought = "a mask" if classes == MASK_CLASSES else printable(classes[1])
-    below.set_ylabel(f"Probability\nof {sought}", parse_math=False, family=_fonts())
+    below.set_ylabel(f"Probability\nof {sought}")
     patches = [
         Patch(facecolor=(colour, 0.4), edgecolor="grey", label=label) for label, colour in colours.items()
     ]
-    legend = figure.legend(handles=patches, loc="outside lower center", ncols=len(patches), frameon=False)
-    for text in legend.get_texts():
-        text.set(parse_math=False, family=_fonts())
+    figure.legend(handles=patches, loc="outside lower center", ncols=len(patches), frameon=False)
     with whole_file(path) as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=130)
@@ -79,14 +79,9 @@ def _draw_lanes(axes: Axes, result: Result, colours: dict[str, str]) -> None:
         if len(name) > _MOST_LETTERS_IN_A_LANE_NAME:
             name = f"{name[: _MOST_LETTERS_IN_A_LANE_NAME - 1]}…"
         names.append(f"{name}: {speaker.label}")
-    axes.set_yticks(range(len(names)), names, parse_math=False, family=_fonts())
+    axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
-
-
-def _fonts() -> list[str]:
-    installed = get_font_names()
-    return ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)]
 
 
 def _spectrogram_db(recording: Recording, duration: float) -> Samples:

@@ -164,9 +164,9 @@ class _Reader(FileRows):
         people = {name.casefold(): name for name in map(tidy_name, names.split(";")) if name}
         if people:
             parse_speakers(len(people))
-        return tuple(people.values()), (
-            self._speakers_option(turns) or self._file(turns)
-        ) if turns else speakers
+        if turns:
+            speakers = self._speakers_option(turns) or self._file(turns)
+        return tuple(people.values()), speakers
 
     def _speakers_option(self, text: str) -> str | None:
         word = unicodedata.normalize("NFKC", text).casefold()

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,6 @@ from maskspeech.audio import Recording, Source
 from maskspeech.audio.reader import Upload
 from maskspeech.detection.bandwidth import FULL_HZ
 from maskspeech.detection.evidence import RecordingEvidence, extract_evidence
-from maskspeech.detection.gate import speech_seconds
 from maskspeech.detection.link.receiver import holds_packets, receive_file
 from maskspeech.detection.speakers.clustering import SAME_VOICE, likeness
 from maskspeech.model.file import Model
@@ -80,16 +80,16 @@ class ReferenceRecording:
 
 
 def of_seconds(task: Task, evidence: RecordingEvidence, seconds: NDArray[np.int64]) -> Reference:
-    bandwidth = evidence.bandwidth_hz(seconds) if task.bandwidth_check else FULL_HZ
-    notes = tuple(f"in the reference, {warning}" for warning in evidence.warnings)
-    return Reference(evidence.scorer[seconds], evidence.voices[seconds].sum(axis=0), bandwidth, notes)
+    voice_sums = evidence.voices[seconds].sum(axis=0)
+    return Reference(evidence.scorer[seconds], voice_sums, evidence.bandwidth_hz(task, seconds))
 
 
 def of_recording(task: Task, evidence: RecordingEvidence, name: str) -> Reference:
-    spoken = np.flatnonzero(speech_seconds(task, evidence))
+    spoken = np.flatnonzero(evidence.speech(task))
     if not len(spoken):
         raise AudioError(f"{name} has no speech, so it cannot be the reference")
-    return of_seconds(task, evidence, spoken)
+    notes = tuple(f"in the reference, {warning}" for warning in evidence.warnings)
+    return replace(of_seconds(task, evidence, spoken), notes=notes)
 
 
 def owner_of(
@@ -97,11 +97,9 @@ def owner_of(
 ) -> tuple[int | None, list[str]]:
     """Which speaker a reference recording is of, and what the user should know about that."""
     speaking = [number for number, seconds in enumerate(seconds_by_speaker) if len(seconds)]
-    if not evidence.has_voices or not speaking:
-        if len(speaking) > 1:
-            return None, [
-                "this model cannot tell whose voice the reference is, so it was not used; give a span"
-            ]
+    if not evidence.has_voices and len(speaking) > 1:
+        return None, ["this model cannot tell whose voice the reference is, so it was not used; give a span"]
+    if not (evidence.has_voices and speaking):
         return next(iter(speaking), None), []
     parts = [evidence.part(seconds_by_speaker[number]) for number in speaking]
     voices = np.array([reference.voice_sums, *(part.voices.sum(axis=0) for part in parts)])[:, EMBEDDING]
@@ -140,25 +138,16 @@ def checked_spans(given: Span | Sequence[Span] | Sequence[str] | None) -> tuple[
     >>> checked_spans(["0:10", "", "20,5:30"])
     ((0.0, 10.0), (20.5, 30.0))
     """
-    if given is None:
-        return ()
     if isinstance(given, list | tuple) and all(isinstance(each, str) for each in given):
         given = [_parsed(text) for text in given if text]
-    try:
+    with suppress(ValueError):  # The spans may be of several lengths.
+        if given is None or np.shape(given) == (0,):
+            return ()
         spans = np.atleast_2d(given)
-    except ValueError:  # of several lengths
-        spans = np.zeros((0, 0))
-    if not spans.size and np.iterable(given) and not len(given):
-        return ()
-    if not (
-        spans.shape[1:] == (2,)
-        and spans.dtype.kind in "iuf"
-        and all(0 <= start < end < math.inf for start, end in spans)
-    ):
-        raise UsageError(
-            f"a reference span needs a start of 0 or more and a later end, in seconds, not {given}"
-        )
-    return tuple((float(start), float(end)) for start, end in spans)
+        are_pairs = spans.dtype.kind in "iuf" and spans.shape[1:] == (2,)
+        if are_pairs and all(0 <= start < end < math.inf for start, end in spans):
+            return tuple((float(start), float(end)) for start, end in spans)
+    raise UsageError(f"a reference span needs a start of 0 or more and a later end, in seconds, not {given}")
 
 
 def check_spans_fit(spans: Sequence[Span], speech: NDArray[np.floating], duration: float, name: str) -> None:

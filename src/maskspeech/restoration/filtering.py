@@ -5,7 +5,6 @@ What the gain adds is computed apart and then added to the samples, so that all 
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -54,7 +53,6 @@ def restore_samples(samples: Samples, loss: Curve, rate: int = RATE) -> Samples:
 class Filter:
     def __init__(self, rate: int, lifts: Sequence[Lift], ceiling: float = CEILING) -> None:
         self._transform, self._lifts, self._ceiling = Transform(rate), lifts, ceiling
-        self._starts, self._ends = np.array([(lift.start, lift.end) for lift in lifts]).reshape(-1, 2).T
         self.limited_seconds = 0.0  # in which the gain was held back, in any one channel, so as not to clip
 
     def restored(self, blocks: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:
@@ -63,7 +61,7 @@ class Filter:
         for window in windows(blocks, WINDOW_FRAMES * hop, MARGIN_FRAMES * hop):
             block = window.samples[:, window.own].copy()
             start, end = ((window.first + at) / rate for at in (window.own.start, window.own.stop))
-            near = list(compress(self._lifts, (self._starts < end) & (self._ends > start)))
+            near = [lift for lift in self._lifts if lift.start < end and lift.end > start]
             limited = 0
             for channel, samples in enumerate(block):
                 if lifts := [lift for lift in near if lift.channel in (None, channel)]:

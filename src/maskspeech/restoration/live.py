@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from maskspeech.audio.microphone import passing_through
 from maskspeech.audio.samples import check_rate, from_float
-from maskspeech.detection.keywords import DEFAULTS, StreamKeywords, spelt_out
+from maskspeech.detection.options import Options, StreamKeywords, spelt_out
 from maskspeech.detection.stream import Stream, checked_block
 from maskspeech.model.file import load_model
 from maskspeech.restoration.filtering import LiveFilter
@@ -46,7 +46,11 @@ class RestorationStream:
         **options: Unpack[StreamKeywords],
     ) -> None:
         check_rate("the stream", rate)
-        self._rate, self._whole, self._threshold = int(rate), whole, (DEFAULTS | options)["threshold"]
+        self._rate, self._whole, self._threshold = (
+            int(rate),
+            whole,
+            options.get("threshold", Options.threshold),
+        )
         loss = given_loss(mask) or typical_loss()
         for warning in loss.warnings:
             _log.warning("%s", warning)

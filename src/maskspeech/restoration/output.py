@@ -47,13 +47,6 @@ class Output:
             yield file
 
 
-OpenOutput = Output
-
-
-def FileOutput(path: Path, overwrite: bool = False, key: str = "") -> Output:  # noqa: N802
-    return Output(str(path), None, overwrite, key)
-
-
 def check_output(output: Path, inputs: Iterable[object], overwrite: bool) -> None:
     """Refuse an output that cannot or must not be written, before any long work."""
     check_not_input([output], inputs)

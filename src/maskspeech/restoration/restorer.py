@@ -15,7 +15,6 @@ from maskspeech.model.calibration import logit, sigmoid
 from maskspeech.model.file import Model, check_of_masks
 from maskspeech.restoration.filtering import Lift
 from maskspeech.restoration.loss import MOST_GAIN_DB, inverse, loss_between
-from maskspeech.restoration.loss import given_loss as given_loss
 from maskspeech.restoration.output import Output, restored_array, write_restored
 from maskspeech.restoration.result import CurveSource, Restoration, RestoredStretch
 from maskspeech.restoration.speech_spectrum import SpeechSpectrum, speech_spectra
@@ -53,19 +52,6 @@ class Restorer:
         # With `whole`, detection only finds the speakers, and whose reference serves for the estimate.
         if whole and not (options.has_reference and loss is None):
             options = replace(options, warns_of_verdicts=False)
-        return cls(options, loss, whole, spectrum)
-
-    @classmethod
-    def of(
-        cls,
-        options: Options,
-        loss: Curve | None = None,
-        whole: bool = False,
-        reference: Source | Upload | None = None,
-    ) -> Self:
-        spectrum = None
-        if reference is not None and loss is None:
-            spectrum = speech_spectra(Recording(reference), {"all": [(0, np.inf)]})["all"]
         return cls(options, loss, whole, spectrum)
 
     def restore(self, audio: Source | Upload, found: Result, output: Output | None) -> Restoration:

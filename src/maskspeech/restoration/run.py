@@ -7,7 +7,7 @@ from typing import Unpack
 import numpy as np
 
 from maskspeech.audio import Source
-from maskspeech.detection.keywords import FileKeywords, spelt_out
+from maskspeech.detection.options import FileKeywords, spelt_out
 from maskspeech.detection.recordings import detect
 from maskspeech.model.file import load_model
 from maskspeech.restoration.loss import given_loss

@@ -6,10 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from maskspeech.detection.reference import Span
-from maskspeech.model.calibration import logit, sigmoid
 from maskspeech.timelines.result import Segment
-
-_NAMED_MASK_LOG_ODDS = 1.0
 
 
 @dataclass
@@ -41,17 +38,6 @@ def spans_by_speaker(
             else:
                 _extend(own.clear, (start, end))
     return dict(speakers)
-
-
-def threshold_with(mask: object, threshold: float) -> float:
-    """A user who names the mask says that one is worn, so less evidence is enough to find it.
-
-    >>> threshold_with(None, 0.5), round(threshold_with("ffp2", 0.5), 2)
-    (0.5, 0.27)
-    """
-    if mask is None or not 0 < threshold < 1:  # detection refuses such a threshold by its given value
-        return threshold
-    return float(sigmoid(logit(threshold) - _NAMED_MASK_LOG_ODDS))
 
 
 def all_masked(speakers: Iterable[SpeakerStretches]) -> list[Span]:

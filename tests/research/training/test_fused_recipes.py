@@ -6,7 +6,7 @@ from commands import run, succeed
 from muffled import muffled_corpus
 from stored_files import COMPACT
 
-from maskspeech.detection.judging.sensitivity import Sensitivity
+from maskspeech.detection.judging.stretches import label_of
 from maskspeech.model.file import Model, bundled_task, load_model
 from maskspeech.model.fusion import FusionScorer
 from maskspeech.model.migration import migrated_task
@@ -81,7 +81,7 @@ def test_a_fusion_with_compact_takes_its_uncertain_band(folder, tmp_path, member
     for basis in ("blind", "reference"):
         assert fused.thresholds[basis] == compact.thresholds[basis] != words.thresholds[basis]
     between = (compact.thresholds["blind"][1] + words.thresholds["blind"][1]) / 2
-    assert [Sensitivity().label(between, task, "blind") for task in (fused, words)] == ["uncertain", "mask"]
+    assert [label_of(between, task, "blind") for task in (fused, words)] == ["uncertain", "mask"]
 
 
 def test_a_fusion_of_format_1_with_compact_gets_that_band_too(folder):

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +12,7 @@ from maskspeech.archive.stored.database import Database, Row
 from maskspeech.audio import Samples
 from maskspeech.detection.case import Case
 from maskspeech.detection.evidence import RecordingEvidence
-from maskspeech.detection.judging.sensitivity import Sensitivity
-from maskspeech.detection.recordings import Reading
+from maskspeech.detection.options import Options
 from maskspeech.detection.reference import Reference
 from maskspeech.detection.speakers.spans import SpeakerSpans
 from maskspeech.model.file import Model, with_predecessors
@@ -30,33 +29,32 @@ class Kept:
     reference: Row  # It is empty if there is none.
 
     @classmethod
-    def of(cls, model: Model, reading: Reading, case: Case, fingerprint: bytes | None) -> Self:
-        evidence, used = reading.evidence, reading.model
+    def of(cls, model: Model, case: Case, fingerprint: bytes | None) -> Self:
+        evidence, used = case.evidence, case.model
         setup = {
             # The run's model has 0, and those that were bundled before it have more.
             "age": 0 if used is model else [each.name for each in with_predecessors(model)].index(used.name),
             "spans": spans_json(case.spans),
-            "named": case.reference_spans,
+            "named": case.options.reference_spans,
             "warnings": case.warnings,
             "people": case.people,
         }
         facts = {name: getattr(evidence, name) for name in ("duration", "rate", "has_voices", "warnings")}
-        channels = reading.channels and spans_json(reading.channels)
+        channels = case.channels and spans_json(case.channels)
         facts |= {"seconds": len(evidence.rows), "channels": channels}
         row = {"json": facts, "rows": packed(evidence.rows), "fingerprint": fingerprint}
         return cls(setup, row, _reference_row(case.reference) if case.reference else {})
 
-    def case(self, model: Model, sensitivity: Sensitivity, microphone: str | None) -> Case:
+    def case(self, model: Model, options: Options) -> Case:
+        """The options give the threshold, the prior and the microphone."""
         setup = self.setup
         return Case(
             with_predecessors(model)[setup["age"]] if setup["age"] else model,
             evidence_of(self.evidence),
             spans_of(setup["spans"]),
-            sensitivity,
+            replace(options, reference=None, reference_spans=tuple(map(tuple, setup["named"]))),
             _reference_of(self.reference) if self.reference else None,
-            tuple(map(tuple, setup["named"])),
             tuple(setup["warnings"]),
-            microphone,
             tuple(setup["people"]),
         )
 

@@ -39,7 +39,7 @@ class Relations:
             condition = "setting = :setting AND recording != :number AND person = :person"
             return self._drawn(condition, setting=case.setting, number=number, person=person)
 
-        group = None if case.microphone is None else self._group(case.setting)
+        group = None if case.options.microphone is None else self._group(case.setting)
         return among_others(case, own, group, elsewhere)
 
     def of_same_people(self, number: int, count: int) -> list[int]:

@@ -95,7 +95,7 @@ def restore(
     from maskspeech.restoration.loss import given_loss
 
     spans = [*checked_spans(reference_span), *([(0, calibrate)] if calibrate else [])]
-    given = context.params | {"reference_span": spans}
+    given: dict[str, Any] = context.params | {"reference_span": spans}
     if live:
         if paths or output or files_from or track or channel:
             raise UsageError("--live takes no recordings, -o, --track or --channel; pipe raw PCM in and out")
@@ -123,7 +123,7 @@ def _restore_live(
 ) -> None:
     from maskspeech.audio.microphone import microphone_rate
     from maskspeech.audio.pcm import PIPE_RATE, is_piped, standard_input
-    from maskspeech.detection.keywords import StreamKeywords
+    from maskspeech.detection.options import StreamKeywords
     from maskspeech.restoration.live import RestorationStream, between_devices, without_delay
 
     piped = device is None and output_device is None and is_piped()

@@ -1,4 +1,4 @@
-"""A voice against itself: which of its stretches the fitted decision takes for masked."""
+"""A voice against itself: where it changes, and which stretches the fitted decision takes for masked."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,20 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskspeech.detection.judging.known import CLEAR, MASKED, Labels, nearest_labels, with_known_edges
-from maskspeech.detection.judging.other_causes import OTHER_CAUSES
-from maskspeech.detection.judging.splits import Flags, Floats, Splits
+from maskspeech.detection.judging.splits import OTHER_CAUSES, Flags, Floats, Splits
 from maskspeech.model.calibration import sigmoid
 from maskspeech.model.decision import Inputs, Regression
-from maskspeech.model.states import runs
+from maskspeech.model.states import runs, viterbi
+
+# These serve models that have no fitted decision.
+SHORTEST_STATE = 4  # seconds with speech
+_SWITCH_COST = 2.0  # in log odds
+_UNDECIDED = 0.3  # what a second must beat, in half log odds, to count for either side
+_SUREST_SECOND = 3.0  # One odd sound must not be able to pay for a switch.
 
 
 @dataclass(frozen=True)
 class Changes:
     """Each array has a value for each of the speaker's seconds."""
 
-    states: NDArray[
-        np.int64
-    ]  # 0 for the brighter speech, and a higher number for each duller way of sounding
+    states: NDArray[np.int64]  # 0 for the brighter speech, and more for each duller way of sounding
     p_mask: Floats  # 0 for the brighter speech
     p_if_steady: Floats  # what `p_mask` would be if the level and the noise floor had stayed as they were
     p_unaided: Floats  # what it would be with no labels known, even for a change that is too weak to count
@@ -30,12 +33,18 @@ class Changes:
         return cls(states, *np.zeros((3, len(states))))
 
 
+def lasting_states(log_odds: Floats) -> NDArray[np.int64]:
+    """Clear, undecided or masked. Without the middle state, a sure stretch would swallow a doubtful one."""
+    half = log_odds.clip(-_SUREST_SECOND, _SUREST_SECOND) / 2
+    scores = np.column_stack([-half, np.full_like(half, _UNDECIDED), half])
+    return viterbi(scores, _SWITCH_COST, SHORTEST_STATE)
+
+
 def find_changes(splits: Splits, decision: Regression, labels: Labels, sure_from: float) -> Changes:
     """A second, thinner mask is looked for in the brighter speech, and counts only from `sure_from`."""
     found = _change(splits, decision, labels, 0.5)
-    if found.p_mask.max() >= sure_from:
-        rest = np.flatnonzero(found.states == 0)
-        second = _change(replace(splits, seconds=splits.seconds[rest]), decision, labels[rest], sure_from)
+    if found.p_mask.max() >= sure_from and len(rest := np.flatnonzero(found.states == 0)):
+        second = _change(splits.within(rest), decision, labels[rest], sure_from)
         found.states[rest], found.p_mask[rest] = 2 * second.states, second.p_mask
     return found
 

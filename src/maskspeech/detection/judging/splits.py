@@ -4,21 +4,20 @@ Each second gets a score for how dull it is against all of the speaker's speech,
 those scores. The dullest part of any speech is somewhat dull, so a split proves nothing by itself.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import NDArray
 
 from maskspeech.detection.evidence import RecordingEvidence
-from maskspeech.detection.judging.other_causes import levels_db, other_causes
-from maskspeech.model.scorer import Scorer
+from maskspeech.model.scorer import Evidence, Scorer
 from maskspeech.model.states import runs, viterbi
+from maskspeech.model.voices import FLOORS_DB, LEVEL_DB
 
 Floats = NDArray[np.floating]
 Flags = NDArray[np.bool_]
 
 SHORTEST_STRETCH = 5  # seconds with speech
+# A mask changes neither the level below 1 kHz nor the room's noise, so those point to another cause.
+OTHER_CAUSES = ("level", "level_fall", "low_floor", "high_floor_rise", "high_floor_fall")
 
 _SWITCH_COST = 3.0  # in log likelihood, for a minute of speech; it rises with the logarithm of the length
 _FIRST_BOUNDARIES = (-0.4, 0.1, 0.8)  # in standard deviations: for much masked speech, about half, or little
@@ -27,13 +26,25 @@ _ROUNDS = 3
 _MOST_EFFECTIVE_SECONDS = 60  # A voice's drift does not average out, so more speech than this proves no more.
 
 
-@dataclass(frozen=True)
 class Splits:
-    """Of one speaker's seconds with speech. A split is given as flags that mark the duller seconds."""
+    """Of one or more seconds of a speaker's speech. A split is given as flags that mark the duller ones."""
 
-    scorer: Scorer
-    recording: RecordingEvidence
-    seconds: NDArray[np.int64]
+    def __init__(self, scorer: Scorer, recording: RecordingEvidence, seconds: NDArray[np.int64]) -> None:
+        self._scorer, self._recording, self._seconds = scorer, recording, seconds
+        self._speech = recording.part(seconds)
+        rows = self._speech.scorer
+        self._weights = rows[:, 0].astype(np.float64)
+        # A second's score is its dullness, in standard deviations.
+        scores = dullness_among(scorer, rows)
+        scores -= np.average(scores, weights=self._weights)
+        scores /= np.sqrt(np.average(scores**2, weights=self._weights)) + 1e-9
+        self._scores = scores.clip(-_FURTHEST_SECOND, _FURTHEST_SECOND)
+        # The longer the speaker was silent before a second, the less a switch costs there.
+        waited = np.diff(seconds, prepend=seconds[0] - 1)
+        self._costs = np.maximum(_SWITCH_COST + np.log(max(1, len(seconds) / 60) / waited), 0)
+
+    def within(self, chosen: NDArray[np.int64]) -> "Splits":
+        return Splits(self._scorer, self._recording, self._seconds[chosen])
 
     def proposals(self) -> list[Flags]:
         if len(self._speech.rows) < 2 * SHORTEST_STRETCH:
@@ -45,7 +56,7 @@ class Splits:
         """For each stretch of duller speech, what sets it apart from all the brighter speech."""
         rows, stretches = self._speech.scorer, [slice(*each) for each in runs(duller) if duller[each[0]]]
         sums = np.array([*(rows[each].sum(axis=0) for each in stretches), rows[duller].sum(axis=0)])
-        *own, pooled = self.scorer.log_odds(sums, rows[~duller].sum(axis=0))
+        *own, pooled = self._scorer.log_odds(sums, rows[~duller].sum(axis=0))
         inputs = {
             "dullness": np.array(own),
             "pooled_dullness": pooled,
@@ -58,30 +69,6 @@ class Splits:
             own_db = np.array([levels_db(self._speech.part(each)) for each in stretches])
             inputs |= other_causes(own_db - levels_db(self._speech.part(np.flatnonzero(~duller))))
         return {name: np.broadcast_to(values, len(own)) for name, values in inputs.items()}
-
-    @cached_property
-    def _speech(self) -> RecordingEvidence:
-        return self.recording.part(self.seconds)
-
-    @cached_property
-    def _weights(self) -> Floats:
-        return self._speech.scorer[:, 0].astype(np.float64)
-
-    @cached_property
-    def _scores(self) -> Floats:
-        """Each second's dullness, in standard deviations."""
-        rows = self._speech.scorer
-        whole = np.broadcast_to(rows.sum(axis=0), rows.shape)
-        scores = self.scorer.log_odds(rows, whole) - self.scorer.log_odds(whole, rows)
-        scores -= np.average(scores, weights=self._weights)
-        scores /= np.sqrt(np.average(scores**2, weights=self._weights)) + 1e-9
-        return scores.clip(-_FURTHEST_SECOND, _FURTHEST_SECOND)
-
-    @cached_property
-    def _costs(self) -> Floats:
-        """Of a switch before each second. The longer the speaker was silent, the likelier it is."""
-        waited = np.diff(self.seconds, prepend=self.seconds[0] - 1)
-        return np.maximum(_SWITCH_COST + np.log(max(1, len(self.seconds) / 60) / waited), 0)
 
     def _two_levels(self, boundary: float) -> Flags | None:
         """Viterbi training: in turn, it finds the path between two levels and the levels on that path."""
@@ -111,3 +98,31 @@ class Splits:
         gain = weights.sum() / 2 * np.log(overall / self._levels(duller)[2]) - switches
         effective_seconds = weights[duller].sum() * weights[~duller].sum() / weights.sum()
         return gain * min(1, _MOST_EFFECTIVE_SECONDS / effective_seconds)
+
+
+def dullness_among(scorer: Scorer, rows: Evidence) -> Floats:
+    """How much duller each row of evidence is than all of them together."""
+    whole = np.broadcast_to(rows.sum(axis=0), rows.shape)
+    return scorer.log_odds(rows, whole) - scorer.log_odds(whole, rows)
+
+
+def levels_db(speech: RecordingEvidence) -> Floats:
+    """The level of the louder seconds, and the low and the high noise floor against the voice."""
+    voices, weights = speech.voices, speech.gate_seconds
+    levels = voices[:, LEVEL_DB].astype(np.float64) / weights
+    floors = np.median(voices[:, FLOORS_DB] / weights[:, None] + levels[:, None], axis=0)
+    mean_level = 10 * np.log10(10 ** (levels / 10) @ weights / weights.sum())
+    return np.array([np.sort(levels)[round(0.85 * (len(levels) - 1))], *(floors - mean_level)])
+
+
+def other_causes(change_db: Floats) -> dict[str, Floats]:
+    """The decision's inputs, from a change in `levels_db`. Falls are squared, since small ones are usual."""
+    level, low, high = change_db.T
+    values = (
+        abs(level),
+        level.clip(max=0) ** 2,
+        np.arcsinh(abs(low) / 3),
+        high.clip(min=0),
+        high.clip(max=0) ** 2,
+    )
+    return dict(zip(OTHER_CAUSES, values, strict=True))

@@ -3,23 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maskspeech.detection.bandwidth import FULL_HZ, narrow_band
 from maskspeech.detection.evidence import RecordingEvidence
-from maskspeech.detection.judging import by_second
 from maskspeech.detection.judging.known import UNKNOWN, Known, Labels, nearest_labels
-from maskspeech.detection.judging.own_speech import Changes, find_changes
-from maskspeech.detection.judging.sensitivity import Sensitivity
+from maskspeech.detection.judging.own_speech import SHORTEST_STATE, Changes, find_changes, lasting_states
 from maskspeech.detection.judging.splits import SHORTEST_STRETCH, Splits
+from maskspeech.detection.options import Options
 from maskspeech.detection.others.microphone import MicrophoneGroup
-from maskspeech.model.calibration import sigmoid
+from maskspeech.model.calibration import logit, sigmoid
 from maskspeech.model.decision import Inputs, Regression, Term
 from maskspeech.model.file import Model
 from maskspeech.model.scorer import Evidence
 from maskspeech.model.states import runs
+from maskspeech.model.task import Task
 from maskspeech.support.errors import ModelError
 from maskspeech.timelines.result import Basis, SegmentLabel
 
@@ -61,29 +62,24 @@ class JudgedStretch:
 class SpeakerSpeech:
     model: Model
     evidence: RecordingEvidence
-    sensitivity: Sensitivity
     seconds: Seconds  # in which this speaker alone speaks
     labels: Labels  # what is known of each of those seconds
+    options: Options = field(default_factory=Options)
     outside: Known = field(default_factory=Known)  # their known speech in other recordings
     group: MicrophoneGroup | None = None
     named: Seconds = field(default_factory=lambda: np.zeros(0, np.int64))  # known, and not to be judged
 
     def stretches(self) -> list[JudgedStretch]:
         """A telephone call within the recording is judged by itself, or it would pass for a mask."""
-        calls = (
-            self._unnamed(self.seconds[start:end]) for start, end in runs(self._narrow) if self._narrow[start]
-        )
-        stretches = [
-            self.labelled(each, *self._compared(self.evidence.total(each))) for each in calls if len(each)
-        ]
+        calls = (self.seconds[start:end] for start, end in runs(self._narrow) if self._narrow[start])
+        stretches = [self._as_a_whole(each) for each in map(self._unnamed, calls) if len(each)]
         may_join = False
         for part, held in self.parts():
             if not len(self._unnamed(self.full_band[part])):
                 continue
             stretch = self._judged(part, held)
             while may_join and not held and stretches and _continues(stretches[-1], stretch):
-                joined = np.concatenate([stretches.pop().seconds, stretch.seconds])
-                stretch = self.labelled(joined, *self._compared(self.evidence.total(joined)))
+                stretch = self._as_a_whole(np.concatenate([stretches.pop().seconds, stretch.seconds]))
             stretches.append(stretch)
             may_join = not (held or self.model.task.decision)
         return stretches
@@ -119,7 +115,7 @@ class SpeakerSpeech:
     @cached_property
     def bandwidth_hz(self) -> int:
         """Of all of the speaker's speech."""
-        return self.evidence.bandwidth_hz(self.seconds) if self.model.task.bandwidth_check else FULL_HZ
+        return self.evidence.bandwidth_hz(self.model.task, self.seconds)
 
     @cached_property
     def _narrow(self) -> NDArray[np.bool_]:
@@ -130,19 +126,18 @@ class SpeakerSpeech:
     @cached_property
     def _changes(self) -> Changes:
         model, labels = self.model, self.full_band_labels
-        if len(labels) < 2 * by_second.SHORTEST_STRETCH:
+        if len(labels) < 2 * SHORTEST_STATE:
             return Changes.of_states(np.zeros(len(labels), np.int64))
         if decision := model.task.decision:
-            sure_from = model.task.thresholds_for("own-speech")[1]
-            return find_changes(
-                Splits(model.scorer, self.evidence, self.full_band), decision.change, labels, sure_from
-            )
+            splits = Splits(model.scorer, self.evidence, self.full_band)
+            return find_changes(splits, decision.change, labels, model.task.thresholds_for("own-speech")[1])
         reference = self.known.clear if model.scorer.uses_reference else None
-        states = by_second.lasting_states(
-            model.scorer.log_odds(self.evidence.scorer[self.full_band], reference)
-        )
+        states = lasting_states(model.scorer.log_odds(self.evidence.scorer[self.full_band], reference))
         passages = np.cumsum(np.diff(self.full_band, prepend=self.full_band[0]) > SHORTEST_SILENCE)
         return Changes.of_states(3 * passages + states)
+
+    def _as_a_whole(self, seconds: Seconds) -> JudgedStretch:
+        return self._labelled(seconds, *self._compared(self.evidence.total(seconds)))
 
     def _judged(self, part: slice, held: Inputs | None) -> JudgedStretch:
         seconds, decision = self._unnamed(self.full_band[part]), self.model.task.decision
@@ -154,7 +149,7 @@ class SpeakerSpeech:
             basis, p_mask = self._after_change(part)
         else:
             basis, p_mask = self._compared(self._unknown_sums(part))
-        return self.labelled(seconds, basis, p_mask, self._changes.p_if_steady[part].max())
+        return self._labelled(seconds, basis, p_mask, self._changes.p_if_steady[part].max())
 
     def _after_change(self, part: slice) -> tuple[Basis, float]:
         """For a stretch of a voice that sounds in two ways."""
@@ -190,18 +185,19 @@ class SpeakerSpeech:
             return "same-microphone", self.group.probability(log_odds)
         return "blind", float(sigmoid(log_odds))
 
-    def labelled(
+    def _labelled(
         self, seconds: Seconds, basis: Basis, p_even: float, p_if_steady: float = 0
     ) -> JudgedStretch:
-        """The probabilities assume even odds."""
+        """The probabilities assume even odds, and the user's prior then moves them."""
         if not np.isfinite(p_even):
             raise ModelError(f"{self.model.name} gives probabilities that are not numbers; train it again")
         task, speech = self.model.task, float(self.evidence.scorer[seconds, 0].sum())
-        bandwidth = self.evidence.bandwidth_hz(seconds) if task.bandwidth_check else FULL_HZ
+        bandwidth = self.evidence.bandwidth_hz(task, seconds)
         if speech < _SECONDS_TO_SHOW_BANDWIDTH:
             bandwidth = min(bandwidth, self.bandwidth_hz)
-        p_mask = self.sensitivity.posterior(p_even)
-        label, reason = self.sensitivity.label(p_mask, task, basis), None
+        prior = self.options.prior
+        p_mask = p_even if prior == 0.5 else float(sigmoid(logit(p_even) + logit(prior)))
+        label, reason = label_of(p_mask, task, basis, self.options.threshold), None
         if bandwidth < FULL_HZ:
             reason = NARROW
         elif speech < THINNEST_SPEECH_SECONDS:
@@ -210,9 +206,16 @@ class SpeakerSpeech:
             reason = OTHER_CAUSE
         elif label == "uncertain":
             reason = _UNDECIDED[basis] if task.of_masks else _BETWEEN_CLASSES
-        return JudgedStretch(
-            seconds, "uncertain" if reason else label, p_mask, speech, basis, reason, bandwidth
-        )
+        label = "uncertain" if reason else label
+        return JudgedStretch(seconds, label, p_mask, speech, basis, reason, bandwidth)
+
+
+def label_of(p_mask: float, task: Task, basis: Basis, threshold: float = 0.5) -> SegmentLabel:
+    """The task's thresholds are given for a `threshold` of 0.5, and move with it in log odds."""
+    low, high, own, middle = logit((*task.thresholds_for(basis), p_mask, threshold)).tolist()
+    if low < own - middle < high:
+        return "uncertain"
+    return cast(SegmentLabel, task.classes[own - middle >= high])
 
 
 def _continues(earlier: JudgedStretch, later: JudgedStretch) -> bool:

@@ -1,4 +1,4 @@
-"""What a packet carries: the sums that tell the bandwidth, and then evidence or descriptors."""
+"""A second's evidence as a packet carries it, and the mark of the model that it is from."""
 
 import hashlib
 import json
@@ -8,22 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from maskspeech.audio import Samples
-from maskspeech.detection.bandwidth import BANDWIDTH_SUMS
 from maskspeech.model.file import Model
 from maskspeech.model.scorer import Scorer
 from maskspeech.model.voices import EMBEDDING, EMBEDDING_SIZE, FLOORS_DB, VOICE_SUMS
 
-BANDWIDTH_BYTES = 4 * BANDWIDTH_SUMS
 SENDER = struct.Struct("<8s24s")  # the model's hash, and its name for messages
 _EMBEDDING_STEPS = 127
-
-
-def pack_bandwidth(sums: Samples) -> bytes:
-    return sums.astype("<f4").tobytes()
-
-
-def unpack_bandwidth(payload: bytes) -> Samples:
-    return np.frombuffer(payload, "<f4", BANDWIDTH_SUMS)
 
 
 def pack_evidence(model: Model, row: Samples) -> bytes:

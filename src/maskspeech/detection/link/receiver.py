@@ -7,16 +7,11 @@ import numpy as np
 
 from maskspeech.audio import CHUNK_SAMPLES, Recording, Samples
 from maskspeech.audio.reader import check_duration
+from maskspeech.detection.bandwidth import BANDWIDTH_SUMS
 from maskspeech.detection.evidence import LONGEST_STREAM_SECONDS, GrowingRows, RecordingEvidence
 from maskspeech.detection.link import descriptors
 from maskspeech.detection.link.packets import LARGEST_PAYLOAD, MAGIC, Kind, Packet, Parser
-from maskspeech.detection.link.payloads import (
-    BANDWIDTH_BYTES,
-    SENDER,
-    sender_of,
-    unpack_bandwidth,
-    unpack_evidence,
-)
+from maskspeech.detection.link.payloads import SENDER, sender_of, unpack_evidence
 from maskspeech.model.file import Model, with_predecessors
 from maskspeech.support.errors import AudioError
 
@@ -32,7 +27,7 @@ class Receiver:
         self._checksums: dict[int, int] = {}  # by second
         self._digest = sender_of(model)[0]
         self._latest: Packet | None = None
-        self._repeated = self._reordered = self._unusable = 0
+        self._repeated = self._reordered = 0
 
     def feed(self, piece: bytes, *, final: bool = False) -> list[int]:
         """The seconds that `piece` has added."""
@@ -44,7 +39,7 @@ class Receiver:
         rows, latest = self._rows.rows, self._latest
         counts = {
             "lost": len(rows) - len(self._checksums),
-            "damaged": self._parser.damaged + self._unusable,
+            "damaged": self._parser.damaged,
             "repeated": self._repeated,
             "reordered": self._reordered,
         }
@@ -69,7 +64,7 @@ class Receiver:
         check_duration(self._name, packet.second + packet.samples / CHUNK_SAMPLES, self._most_seconds)
         row = self._row(packet)
         if row is None or not np.isfinite(row).all():
-            self._unusable += 1
+            self._parser.damaged += 1
             return False
         self._rows.put(packet.second, row[None])
         self._checksums[packet.second] = checksum
@@ -80,12 +75,12 @@ class Receiver:
         return True
 
     def _row(self, packet: Packet) -> Samples | None:
-        content = packet.payload[BANDWIDTH_BYTES:]
+        bandwidth, content = packet.payload[: 4 * BANDWIDTH_SUMS], packet.payload[4 * BANDWIDTH_SUMS :]
         if packet.kind == Kind.EVIDENCE:
             evidence = self._unpacked(content)
         else:
             evidence = self._scored(content, packet.samples / CHUNK_SAMPLES)
-        return None if evidence is None else np.hstack([unpack_bandwidth(packet.payload), evidence])
+        return None if evidence is None else np.hstack([np.frombuffer(bandwidth, "<f4"), evidence])
 
     def _unpacked(self, content: bytes) -> Samples | None:
         if len(content) < SENDER.size:

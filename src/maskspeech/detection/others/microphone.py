@@ -9,6 +9,7 @@ invented; whether it is all clear or all masked is left to the blind scores, and
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -34,6 +35,10 @@ _MASKED_SHARES = {0.002: 0.1, 0.1: 0.09, 0.3: 0.17, 0.5: 0.39, 0.7: 0.14, 0.9: 0
 _KNOWN_IN_SHARE = 0.5  # what is known was not picked at random, so it says less of the share
 _ODD_VOICES, _ODD_SCATTER = 0.03, 2.5  # a few voices lie much further out
 
+# Each of the four unknowns has an axis of its own, so that they broadcast to every combination.
+_TABLES = (_VOICE_SCATTERS, _MASK_GAPS, _MASKED_SHARES)
+_LEVEL, _SCATTER, _GAP, _SHARE = np.meshgrid(_LEVELS, *map(list, _TABLES), indexing="ij", sparse=True)
+
 
 @dataclass(frozen=True)
 class MicrophoneGroup:
@@ -44,15 +49,16 @@ class MicrophoneGroup:
     def of(cls, samples: Sequence[VoiceSample]) -> Self:
         samples = drawn(samples)
         counts = _counts(samples)
-        log_weights, share = _log_prior(), _axis(_MASKED_SHARES, 3)[0]
+        levels = _heavy_tailed(_LEVELS - _CLEAR_LEVEL, np.array(_MICROPHONE_SCATTER), 1)
+        log_weights = np.log(reduce(np.multiply.outer, (list(each.values()) for each in _TABLES), levels))
         for sample, count in zip(samples, counts, strict=True):
             clear, masked = _densities(sample.score)
             if sample.log_odds is None:
-                log_weights += count * np.log(share * masked + (1 - share) * clear)
+                log_weights += count * np.log(_SHARE * masked + (1 - _SHARE) * clear)
             else:
                 known = sigmoid(sample.log_odds)
                 log_weights += count * np.log(known * masked + (1 - known) * clear)
-                log_weights += count * _KNOWN_IN_SHARE * np.log(known * share + (1 - known) * (1 - share))
+                log_weights += count * _KNOWN_IN_SHARE * np.log(known * _SHARE + (1 - known) * (1 - _SHARE))
         weights = np.exp(log_weights - log_weights.max())
         return cls(round(counts.sum()), weights / weights.sum())
 
@@ -62,8 +68,8 @@ class MicrophoneGroup:
 
     def probability(self, score: float) -> float:
         """Of a mask, from the blind log odds."""
-        (clear, masked), share = _densities(score), _axis(_MASKED_SHARES, 3)[0]
-        return float((self.weights * share * masked / (share * masked + (1 - share) * clear)).sum())
+        clear, masked = _densities(score)
+        return float((self.weights * _SHARE * masked / (_SHARE * masked + (1 - _SHARE) * clear)).sum())
 
     def warnings(self) -> list[str]:
         if self.is_large_enough:
@@ -87,31 +93,12 @@ def _counts(samples: Sequence[VoiceSample]) -> Floats:
     return 1 / np.where(named[:, None] & named, people[:, None] == people, same).sum(axis=1)
 
 
-def _axis(prior: dict[float, float], axis: int) -> Floats:
-    """The values, and their probabilities."""
-    return np.array(list(prior.items())).T.reshape(2, -1, *[1] * (3 - axis))
-
-
-def _log_prior() -> Floats:
-    levels = _heavy_tailed(_LEVELS - _CLEAR_LEVEL, np.array(_MICROPHONE_SCATTER), 1)[:, None, None, None]
-    return np.log(
-        levels * _axis(_VOICE_SCATTERS, 1)[1] * _axis(_MASK_GAPS, 2)[1] * _axis(_MASKED_SHARES, 3)[1]
-    )
-
-
 def _densities(score: float) -> tuple[Floats, Floats]:
     """Of the score, without a mask and with one."""
-    above, scatter, gap = (
-        score - _LEVELS[:, None, None, None],
-        _axis(_VOICE_SCATTERS, 1)[0],
-        _axis(_MASK_GAPS, 2)[0],
-    )
+    above, wider = score - _LEVEL, np.hypot(_SCATTER, _MASK_SCATTER * _GAP)
     # The extra scatter of masks lies on the dull side alone, or a very bright voice would look masked.
-    masked_scatter = np.hypot(scatter, _MASK_SCATTER * gap)
-    masked = _heavy_tailed(
-        above - gap, np.where(above > gap, masked_scatter, scatter), (scatter + masked_scatter) / 2
-    )
-    return _heavy_tailed(above, scatter, scatter), masked
+    masked = _heavy_tailed(above - _GAP, np.where(above > _GAP, wider, _SCATTER), (_SCATTER + wider) / 2)
+    return _heavy_tailed(above, _SCATTER, _SCATTER), masked
 
 
 def _heavy_tailed(offset: Floats, scatter: Floats, width: Floats | float) -> Floats:

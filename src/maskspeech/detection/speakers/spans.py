@@ -1,4 +1,4 @@
-"""Who speaks in each second."""
+"""Who speaks in each second, and how turns or channels tell that."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from maskspeech.timelines.interval import Interval
 
 NOBODY = -1
 _LEAST_SECOND_VOICE_SECONDS = 0.1  # Turns are seldom marked more exactly.
+_CROSSTALK_DB = 6.0  # A channel this far below the loudest only overhears it.
+_TAKING_TURNS_DB = 8.0  # The balance of the channels moves by this much when people take turns.
 
 
 @dataclass(frozen=True)
@@ -49,3 +51,29 @@ def from_turns(turns: Sequence[Interval], seconds: int) -> SpeakerSpans:
         speaker[spoken > most] = number
         most, next_most = np.maximum(most, spoken), np.maximum(next_most, np.minimum(most, spoken))
     return SpeakerSpans(tuple(by_name), speaker, next_most > _LEAST_SECOND_VOICE_SECONDS)
+
+
+def from_channels(level_db: NDArray[np.floating], speech: NDArray[np.floating]) -> SpeakerSpans:
+    """Each person has a channel, whose microphone also hears the others, more faintly.
+
+    Both arrays are (channels, seconds), and `speech` holds the share of speech in each second.
+    """
+    speaking = speech > 0
+    level_db = np.where(speaking, level_db - _gains_db(level_db, speaking)[:, None], -np.inf)
+    near = (level_db > level_db.max(axis=0) - _CROSSTALK_DB) & (speech > _LEAST_SECOND_VOICE_SECONDS)
+    names = tuple(f"channel {number + 1}" for number in range(len(speech)))
+    speaker = np.where(speaking.any(axis=0), level_db.argmax(axis=0), NOBODY)
+    return SpeakerSpans(names, speaker, near.sum(axis=0) > 1)
+
+
+def _gains_db(level_db: NDArray[np.floating], speaking: NDArray[np.bool_]) -> NDArray[np.floating]:
+    """How loud each channel's own speaker is. A channel that only overhears is measured as the loudest is."""
+    peaks = np.full(len(level_db), -np.inf)
+    for channel in np.flatnonzero(speaking.any(axis=1)):
+        peaks[channel] = np.percentile(level_db[channel, speaking[channel]], 90)
+    gains = np.full(len(peaks), peaks.max() if speaking.any() else 0)
+    for channel in np.flatnonzero(speaking.any(axis=1)):
+        balance = (level_db[channel] - level_db[peaks.argmax()])[speaking[channel]]
+        if np.ptp(np.percentile(balance, (10, 95))) > _TAKING_TURNS_DB or balance.mean() > 0:
+            gains[channel] = peaks[channel]
+    return gains

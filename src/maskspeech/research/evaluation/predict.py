@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskspeech.audio import RATE
-from maskspeech.detection.case import Case
+from maskspeech.detection.case import Case, speakers_by_voice
 from maskspeech.detection.evidence import RecordingEvidence, evidence_rows, feature_names
+from maskspeech.detection.judging.by_speaker import judge_speakers, mean_probability
 from maskspeech.detection.reference import Reference, of_recording
-from maskspeech.detection.verdicts import judge, speakers_by_voice
 from maskspeech.model.file import Model
 from maskspeech.model.scorer import Probabilities
 from maskspeech.research.corpus.cache import chunk_table
@@ -142,10 +142,11 @@ def _spans(duration: float, unit: Unit) -> list[tuple[int, float]]:
 
 def _judged(model: Model, evidence: RecordingEvidence, reference: Reference | None) -> tuple[float, bool]:
     """Return the probability of a mask, and whether the reference was used."""
-    verdicts = judge(Case(model, evidence, speakers_by_voice(model, evidence), reference=reference))
-    bases = [speaker.basis for speaker in verdicts.speakers if speaker.basis]
-    referenced = "reference" in bases if bases else reference is not None
-    return np.nan if verdicts.p_mask is None else verdicts.p_mask, referenced
+    case = Case(model, evidence, speakers_by_voice(model, evidence), reference=reference)
+    stretches = [stretch for each in judge_speakers(case)[0] for stretch in each.stretches]
+    if (p_mask := mean_probability(stretches)) is None:  # A result would hold it rounded.
+        return np.nan, reference is not None
+    return p_mask, any(each.basis == "reference" for each in stretches)
 
 
 def _texts(texts: Iterable[str]) -> NDArray[np.object_]:

@@ -131,7 +131,9 @@ def _predicted(model: Model, items: Sequence[Item], unit: Unit, blind: bool) -> 
     predictions = predict_from(model, items, evidence, references_of(model, items, blind), unit)
     if model.task.bandwidth_check and "bands" in model.scorer.feature_names:
         narrow = [
-            item.name for item, own in zip(items, evidence, strict=True) if own.bandwidth_hz() < FULL_HZ
+            item.name
+            for item, own in zip(items, evidence, strict=True)
+            if own.bandwidth_hz(model.task) < FULL_HZ
         ]
         if len(narrow) >= _NOTABLE_SHARE * len(items):
             warnings.append(

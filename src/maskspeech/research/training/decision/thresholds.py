@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from maskspeech.detection.evidence import RecordingEvidence
-from maskspeech.detection.gate import speech_seconds
 from maskspeech.detection.judging.stretches import SpeakerSpeech
 from maskspeech.model.file import Model
 from maskspeech.model.scorer import Evidence
@@ -63,7 +62,7 @@ def _clips(
 
 
 def _sums(model: Model, evidence: RecordingEvidence) -> Evidence:
-    spoken = evidence.scorer[speech_seconds(model.task, evidence) > 0]
+    spoken = evidence.scorer[evidence.speech(model.task) > 0]
     count = len(spoken) // _CLIP_SECONDS
     return spoken[: count * _CLIP_SECONDS].reshape(count, _CLIP_SECONDS, spoken.shape[1]).sum(axis=1)
 

@@ -5,14 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from maskspeech.detection.gate import speech_seconds
+from maskspeech.detection.case import speakers_by_voice
 from maskspeech.detection.judging.known import CLEAR, MASKED, UNKNOWN, with_known_edges
-from maskspeech.detection.judging.other_causes import OTHER_CAUSES
 from maskspeech.detection.judging.own_speech import with_labels
-from maskspeech.detection.judging.sensitivity import Sensitivity
-from maskspeech.detection.judging.splits import Splits
+from maskspeech.detection.judging.splits import OTHER_CAUSES, Splits
 from maskspeech.detection.judging.stretches import SpeakerSpeech
-from maskspeech.detection.verdicts import speakers_by_voice
 from maskspeech.model.decision import Decision, Regression
 from maskspeech.model.file import Model
 from maskspeech.model.states import runs
@@ -69,11 +66,11 @@ def fit_decision(
 
 
 def _case(model: Model, scene: Scene) -> _Case:
-    spans, spoken = speakers_by_voice(model, scene.evidence), speech_seconds(model.task, scene.evidence) > 0
+    spans, spoken = speakers_by_voice(model, scene.evidence), scene.evidence.speech(model.task) > 0
     main = np.bincount(spans.speaker[spoken], minlength=1).argmax()
     seconds = np.flatnonzero(spoken & (spans.speaker == main) & ~spans.shared)
     labels = np.full(len(seconds), UNKNOWN, np.int8)
-    return _Case(scene, SpeakerSpeech(model, scene.evidence, Sensitivity(), seconds, labels))
+    return _Case(scene, SpeakerSpeech(model, scene.evidence, seconds, labels))
 
 
 def _told(case: _Case, rng: np.random.Generator, answers: bool) -> _Case:
@@ -94,6 +91,8 @@ _Row = tuple[dict[str, float], float, float]  # the inputs, the share of masked 
 def _change_rows(case: _Case) -> Iterator[_Row]:
     """Yield a row for each duller stretch of each proposed split."""
     seconds, labels = case.speech.full_band, case.speech.full_band_labels
+    if not len(seconds):
+        return
     splits = Splits(case.speech.model.scorer, case.scene.evidence, seconds)
     proposals = splits.proposals()
     for proposal in proposals:
