@@ -103,7 +103,8 @@ def halves(voices, rng):
 
 
 def nine_masks(voices, rng, table):
-    masks = {name: Curve(list(points), list(points.values())) for name, points in read_series(table).items()}
+    series, _ = read_series(table)
+    masks = {name: Curve(list(points), list(points.values())) for name, points in series.items()}
     counts, errors, widest_tie = Counter(), [], 0
     for number, speech in enumerate(voices):
         speech = speech[: SECONDS * RATE]

@@ -13,7 +13,7 @@ from voices import voice, write_wav
 import maskspeech
 from maskspeech.comparison.pairing.matching import match
 from maskspeech.simulation.curves import Curve
-from maskspeech.simulation.measured import measured_curve
+from maskspeech.simulation.masks import mask_curve
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,7 @@ def test_masks_are_ranked_and_near_ones_tied(tmp_path):
     text = succeed("compare", clear, *masks, "--no-phones").out
     assert "light.wav or alike.wav: these recordings cannot separate them" in text
     (tmp_path / "masks.json").write_text(done.out)
-    assert measured_curve(f"{tmp_path}/masks.json:deep.wav").depth == pytest.approx(9, abs=0.3)
+    assert mask_curve(f"{tmp_path}/masks.json:deep.wav").depth == pytest.approx(9, abs=0.3)
 
 
 def test_the_report_is_one_file_in_which_names_stay_text(pair, tmp_path):

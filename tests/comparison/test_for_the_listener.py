@@ -13,7 +13,7 @@ from voices import RATE, voice, write_wav
 
 import maskspeech
 from maskspeech.audio import read
-from maskspeech.simulation.measured import measured_curve
+from maskspeech.simulation.masks import mask_curve
 
 SPEECH = voice(3)
 
@@ -80,7 +80,7 @@ def test_the_csv_names_the_audiogram_and_is_still_a_curve(pair, tmp_path):
     notes = [row["note"] for row in csv.DictReader(text.splitlines()) if "sii" in row["measure"]]
     assert (len(notes), set(notes)) == (10, {"for a listener with the typical audiogram “mild” (N2)"})
     (tmp_path / "mask.csv").write_text(text, "utf-8")
-    assert measured_curve(str(tmp_path / "mask.csv")).depth == pytest.approx(CLOTH.depth, abs=0.4)
+    assert mask_curve(str(tmp_path / "mask.csv")).depth == pytest.approx(CLOTH.depth, abs=0.4)
 
 
 def test_the_report_plays_speech_that_is_clear_masked_and_restored(tmp_path):

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from maskspeech.simulation.masks import mask_family
-from maskspeech.simulation.measured import measured_curve
+from maskspeech.simulation.masks import mask_curve, mask_family
 from maskspeech.support.errors import MaskSpeechError
 
 SEVERAL = "mask,250,1000,4000\nthin,0,0,-1\nThick,0,-0.5,-6.5\n"
@@ -11,7 +10,7 @@ SEVERAL = "mask,250,1000,4000\nthin,0,0,-1\nThick,0,-0.5,-6.5\n"
 
 def curve_of(tmp_path, name, text):
     (tmp_path / name.partition(":")[0]).write_text(text, encoding="utf-8")
-    return measured_curve(str(tmp_path / name))
+    return mask_curve(str(tmp_path / name))
 
 
 @pytest.mark.parametrize(
@@ -61,6 +60,7 @@ def test_a_missing_file_lists_the_names():
 
 def test_values_under_no_frequency_are_not_dropped_in_silence(tmp_path, caplog):
     assert list(curve_of(tmp_path, "a.csv", "mask,about 250,1000,4000\ncloth,0,0,-6\n").hz) == [1000, 4000]
+    mask_family(str(tmp_path / "a.csv"))
     assert "'about_250' is ignored" in caplog.text
 
 
@@ -80,10 +80,10 @@ def test_values_under_no_frequency_are_not_dropped_in_silence(tmp_path, caplog):
 )
 def test_the_curve_of_a_wrong_pair_is_refused(tmp_path, name, content, verdict, cause):
     (tmp_path / name).write_text(content.replace("VERDICT", "loss"))
-    assert measured_curve(str(tmp_path / name)).at(6300) == -5
+    assert mask_curve(str(tmp_path / name)).at(6300) == -5
     (tmp_path / name).write_text(content.replace("VERDICT", verdict))
     with pytest.raises(MaskSpeechError, match=f"{name} is not a mask's curve.*{cause}"):
-        measured_curve(str(tmp_path / name))
+        mask_curve(str(tmp_path / name))
 
 
 def test_the_list_that_the_page_saves_holds_several_masks(tmp_path):
@@ -92,6 +92,6 @@ def test_the_list_that_the_page_saves_holds_several_masks(tmp_path):
     path.write_text(
         json.dumps([{"mask": name, "attenuation_db": {"500": 0, "6300": db}} for name, db in masks.items()])
     )
-    assert measured_curve(f"{path}:thick.wav").at(6300) == -9
+    assert mask_curve(f"{path}:thick.wav").at(6300) == -9
     with pytest.raises(MaskSpeechError, match=r"thin\.wav, thick\.wav"):
-        measured_curve(str(path))
+        mask_curve(str(path))

@@ -11,9 +11,7 @@ from scipy.special import softmax
 from maskspeech.restoration.result import CurveSource
 from maskspeech.restoration.speech_spectrum import BAND_HZ, LEVEL_BANDS, SpeechSpectrum
 from maskspeech.simulation.curves import Curve
-from maskspeech.simulation.masks import NAMED_CURVES, random_mask
-from maskspeech.simulation.measured import measured_curve, names_a_file
-from maskspeech.support.errors import UsageError
+from maskspeech.simulation.masks import mask_curve, random_mask
 
 Floats = NDArray[np.float64]
 
@@ -50,15 +48,8 @@ def given_loss(mask: str | os.PathLike[str] | None) -> Curve | None:
     """Return the curve of a named mask, or read it from a file."""
     if mask is None:
         return None
-    name = os.fspath(mask)
-    if name.lower() in NAMED_CURVES:
-        return NAMED_CURVES[name.lower()]
-    if not names_a_file(name):
-        raise UsageError(f"there is no mask {name!r}, nor such a file; choose from {', '.join(NAMED_CURVES)}")
-    notes: list[str] = []
-    curve = measured_curve(name, notes.append)
-    # A note starts with the file's path, which on a server is that of a temporary file.
-    return replace(curve, warnings=tuple(f"in the mask's file, {note.partition(': ')[2]}" for note in notes))
+    curve = mask_curve(os.fspath(mask))
+    return replace(curve, warnings=tuple(f"in the mask's file, {note}" for note in curve.warnings))
 
 
 def typical_loss() -> Curve:

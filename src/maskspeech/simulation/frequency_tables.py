@@ -1,12 +1,11 @@
 """Tables of decibels by frequency, such as a mask's curve or an audiogram, running down or across."""
 
-import logging
 import re
 from collections.abc import Callable, Iterator
 from itertools import dropwhile
 from pathlib import Path
 
-from maskspeech.support.errors import CorpusError
+from maskspeech.support.errors import CorpusError, errors_in
 from maskspeech.support.tables.reading import Row, Table, read_table
 
 Series = dict[float, float]  # Hz → dB
@@ -25,45 +24,45 @@ _EMPTY = ("", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none")
 _HIGHEST_KHZ = 25
 _LEAST_POINTS = 2
 
-_log = logging.getLogger(__name__)
 
+def read_series(path: Path, read: Callable[..., Table] = read_table) -> tuple[dict[str, Series], list[str]]:
+    """Returns each series by its name, and notes on the values that were left out.
 
-def read_series(
-    path: Path, read: Callable[..., Table] = read_table, warn: Callable[[str], None] = _log.warning
-) -> dict[str, Series]:
-    """Each series by its name: its column's heading, or its row's cell under `mask`, `ear` or `name`.
-
-    `read` stands in for `read_table`, and `warn` is told of the values that are left out.
+    The name is its column's heading, or its row's cell under `mask`, `ear` or `name`.
     """
     table = read(path, _FREQUENCY_COLUMNS, _HEADLESS)
     if table.columns == _HEADLESS and any(row.surplus for row in table.rows):
         across = read(path, (*_COMMON_COLUMNS, *_NAME_COLUMNS), _HEADLESS)
         table = across if len(_frequency_columns(across)) >= _LEAST_POINTS else table
-    runs_across = len(_frequency_columns(table)) >= _LEAST_POINTS
-    series: dict[str, Series] = {}
-    for name, row, hz, column in _across(path, table, warn) if runs_across else _down(path, table, warn):
-        if row.surplus:
-            raise CorpusError(
-                f"{path}: row {row.number} has more values than columns; name the columns in a header, "
-                "such as frequency,dB, and put numbers with a decimal comma in quotes"
-            )
-        if row.cells[column].casefold() not in _EMPTY:
-            db = _number(path, table, row, column)
-            if series.setdefault(name, {}).setdefault(hz, db) != db:
-                raise CorpusError(f"{path}: row {row.number} gives a second value for {hz:g} Hz")
-    for name in [name for name, points in series.items() if len(points) < _LEAST_POINTS]:
-        warn(f"{path}: {name!r} is ignored, since it has a value at one frequency only")
-        del series[name]
+    notes: list[str] = []
+    with errors_in(path, CorpusError):
+        series = _series(table, notes)
     if not series:
         raise CorpusError(
             f"{path} has no dB values by frequency; give it the columns frequency and dB, "
             "or a column for each frequency"
         )
-    in_khz = all(max(points) <= _HIGHEST_KHZ for points in series.values())
-    return {
-        name: {hz * (1000 if in_khz else 1): db for hz, db in sorted(points.items())}
-        for name, points in series.items()
-    }
+    return series, notes
+
+
+def _series(table: Table, notes: list[str]) -> dict[str, Series]:
+    points_of = _across if len(_frequency_columns(table)) >= _LEAST_POINTS else _down
+    series: dict[str, Series] = {}
+    for name, row, hz, column in points_of(table, notes):
+        if row.surplus:
+            raise ValueError(
+                f"row {row.number} has more values than columns; name the columns in a header, "
+                "such as frequency,dB, and put numbers with a decimal comma in quotes"
+            )
+        if row.cells[column].casefold() not in _EMPTY:
+            db = _number(table, row, column)
+            if series.setdefault(name, {}).setdefault(hz, db) != db:
+                raise ValueError(f"row {row.number} gives a second value for {hz:g} Hz")
+    for name in [name for name, points in series.items() if len(points) < _LEAST_POINTS]:
+        notes.append(f"{name!r} is ignored, since it has a value at one frequency only")
+        del series[name]
+    unit = 1000 if all(max(points) <= _HIGHEST_KHZ for points in series.values()) else 1
+    return {name: {hz * unit: db for hz, db in sorted(points.items())} for name, points in series.items()}
 
 
 def _frequency_columns(table: Table) -> dict[str, float]:
@@ -77,19 +76,19 @@ def _frequency_columns(table: Table) -> dict[str, float]:
     return columns
 
 
-def _across(path: Path, table: Table, warn: Callable[[str], None]) -> Iterator[_Point]:
+def _across(table: Table, notes: list[str]) -> Iterator[_Point]:
     frequencies = _frequency_columns(table)
     others = [column for column in table.columns if column not in frequencies]
     name = next((column for column in (*_NAME_COLUMNS, *others, "") if column in others), "")
     for column in sorted({column for row in table.rows for column in row.cells} - {*frequencies, name}):
         if any(_NUMERIC.match(row.cells[column]) for row in table.rows):
-            warn(f"{path}: the column {column!r} is ignored, since its heading is not a frequency")
+            notes.append(f"the column {column!r} is ignored, since its heading is not a frequency")
     for row in table.rows:
         for column, hz in frequencies.items():
             yield row.cells.get(name) or f"row {row.number}", row, hz, column
 
 
-def _down(path: Path, table: Table, warn: Callable[[str], None]) -> Iterator[_Point]:
+def _down(table: Table, notes: list[str]) -> Iterator[_Point]:
     frequency = next(column for column in table.columns if column in (*_FREQUENCY_COLUMNS, _HEADLESS[0]))
     name = next((column for column in table.columns if column in _NAME_COLUMNS), None)
     others = [column for column in table.columns if column not in (frequency, name)]
@@ -108,23 +107,23 @@ def _down(path: Path, table: Table, warn: Callable[[str], None]) -> Iterator[_Po
             if row.cells[frequency].casefold() in _EMPTY and any(
                 _NUMERIC.match(row.cells[c]) for c in columns
             ):
-                warn(f"{path}: row {row.number} is ignored, since it has no frequency")
+                notes.append(f"row {row.number} is ignored, since it has no frequency")
     for row in rows:
         # Nobody measures at 1.000 Hz, so a mark before three digits can be read one way only.
         grouped = re.fullmatch(
             r"([1-9]\d?)[.,' \u00a0\u202f’](\d{3})(?: ?hz)?", row.cells[frequency].casefold()
         )
-        hz = float("".join(grouped.groups())) if grouped else _number(path, table, row, frequency)
+        hz = float("".join(grouped.groups())) if grouped else _number(table, row, frequency)
         for column in columns:
             parts = [row.cells[name]] if name else []
             yield " ".join(parts if parts and len(columns) == 1 else [*parts, column]), row, hz, column
 
 
-def _number(path: Path, table: Table, row: Row, column: str) -> float:
+def _number(table: Table, row: Row, column: str) -> float:
     text = row.cells[column]
     unit = _UNIT.search(text)
     assert unit  # it may be empty
     try:
         return table.number(text[: unit.start()]) * (1000 if unit[1] else 1)
     except ValueError as error:
-        raise CorpusError(f"{path}: row {row.number}: {text!r} {error}") from None
+        raise ValueError(f"row {row.number}: {text!r} {error}") from None

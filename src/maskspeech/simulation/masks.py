@@ -1,12 +1,13 @@
 """What masks take from the voice. No two draws are alike, so that no detector can learn one curve."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
 
 from maskspeech.simulation.curves import FLAT, GRID_HZ, Curve, bell, log_uniform, ripple, shelf
-from maskspeech.simulation.measured import measured_curve, names_a_file
+from maskspeech.simulation.measured import measured_curves, names_a_file
 from maskspeech.support.errors import UsageError
 
 MaskFamily = Callable[[np.random.Generator], Curve]
@@ -21,6 +22,8 @@ NAMED_CURVES = {
     "transparent": Curve(_HZ, (0, 1.0, 3.0, -3.0, -7.5, -11.0, -12.0, -12.5, -12.0, -12.0)),
 }
 NAMED_CURVES["n95"] = NAMED_CURVES["ffp2"]
+
+_log = logging.getLogger(__name__)
 
 
 def random_mask(rng: np.random.Generator, depth_db: tuple[float, float] = (3, 10)) -> Curve:
@@ -50,21 +53,24 @@ def _no_mask(rng: np.random.Generator) -> Curve:
     return FLAT
 
 
-_FAMILIES: dict[str, MaskFamily] = {
-    "random": random_mask,
-    **{name: partial(refitted, curve) for name, curve in NAMED_CURVES.items()},
-    "none": _no_mask,
-}
+def mask_curve(name: str, choices: Iterable[str] = NAMED_CURVES) -> Curve:
+    """Gives a typical mask's curve by its name, or reads a measured one from FILE or FILE:NAME."""
+    if name.lower() in NAMED_CURVES:
+        return NAMED_CURVES[name.lower()]
+    if not names_a_file(name):
+        raise UsageError(f"there is no mask {name!r}, nor such a file; choose from {', '.join(choices)}")
+    (curve,) = measured_curves(name, only_one=True).values()
+    return curve
 
 
 def mask_family(name: str, depth_db: tuple[float, float] | None = None) -> MaskFamily:
     """Choose masks by name, or by the file of a measured curve. `depth_db` is a range to scale them to."""
-    if name.lower() in _FAMILIES:
-        family = _FAMILIES[name.lower()]
-    elif names_a_file(name):
-        family = partial(refitted, measured_curve(name))
-    else:
-        raise UsageError(f"there is no mask {name!r}, nor such a file; choose from {', '.join(_FAMILIES)}")
+    family: MaskFamily = random_mask if name.lower() == "random" else _no_mask
+    if name.lower() not in ("random", "none"):
+        curve = mask_curve(name, ("random", *NAMED_CURVES, "none"))
+        for warning in curve.warnings:
+            _log.warning("%s: %s", name, warning)
+        family = partial(refitted, curve)
     if depth_db and family(np.random.default_rng(0)).depth < _LEAST_DEPTH_TO_SCALE:
         raise UsageError(
             f"the mask {name!r} takes next to nothing, so it cannot be made {depth_db[1]:g} dB deep"

@@ -1,9 +1,6 @@
 """A mask's curve from a file: what `compare` printed, or a table of the user's."""
 
 import json
-import logging
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +11,6 @@ from maskspeech.support.errors import CorpusError, UsageError
 from maskspeech.support.tables.reading import read_table
 from maskspeech.support.tables.text import decoded, read_bytes
 
-Warn = Callable[[str], None]
-
 _MUST_SPAN_HZ = (1000, 3000)
 _DEPTH_ENDS_HZ = 6000
 _LARGEST_DB = 60
@@ -25,37 +20,30 @@ _NO_MASKS_CURVE = {
     "not-comparable": "the two recordings cannot be compared",
 }
 
-_log = logging.getLogger(__name__)
-
 
 def names_a_file(spec: str) -> bool:
     return _split(spec)[0].is_file()
 
 
-def measured_curve(spec: str, warn: Warn = _log.warning) -> Curve:
-    """`spec` is FILE, or FILE:NAME to choose among several masks."""
-    return next(iter(measured_curves(spec, only_one=True, warn=warn).values()))
-
-
-def measured_curves(spec: str, only_one: bool = False, warn: Warn = _log.warning) -> dict[str, Curve]:
-    """All the curves of FILE by their names, or only that of FILE:NAME."""
+def measured_curves(spec: str, only_one: bool = False) -> dict[str, Curve]:
+    """Gives all the curves of FILE by their names, or only that of FILE:NAME."""
     path, wanted = _split(spec)
-    curves, verdicts = (
-        _from_json(path) if path.suffix.lower() in (".json", ".jsonl") else _from_table(path, warn)
-    )
+    notes: list[str] = []
+    if path.suffix.lower() in (".json", ".jsonl"):
+        curves, verdicts = _from_json(path)
+    else:
+        (curves, notes), verdicts = read_series(path), _verdicts_in_table(path)
     chosen = [name for name in curves if wanted is None or name.casefold() == wanted.casefold()]
     if not chosen or (only_one and len(chosen) > 1):
         problem = "holds several curves" if wanted is None else f"has no curve named {wanted!r}"
         raise UsageError(f"{path} {problem}; write {path}:NAME, with one of {', '.join(curves)}")
     return {
-        name: _checked(
-            f"{path}:{name}" if len(chosen) > 1 else str(path), curves[name], verdicts.get(name), warn
-        )
+        name: _checked(f"{path}:{name}" if len(chosen) > 1 else path, curves[name], verdicts.get(name), notes)
         for name in chosen
     }
 
 
-def _checked(path: str, points: Series, verdict: str | None, warn: Warn) -> Curve:
+def _checked(path: Path | str, points: Series, verdict: str | None, notes: list[str]) -> Curve:
     if cause := _NO_MASKS_CURVE.get(verdict or ""):
         raise CorpusError(f"{path} is not a mask's curve: `compare` found that {cause}")
     hz, db = np.array(sorted(points.items())).reshape(-1, 2).T
@@ -65,14 +53,14 @@ def _checked(path: str, points: Series, verdict: str | None, warn: Warn) -> Curv
         )
     if not (np.abs(db) <= _LARGEST_DB).all():
         raise CorpusError(f"{path}: the curve must give mask minus clear, within {_LARGEST_DB} dB of 0")
-    curve = Curve(hz, db)
+    if hz[-1] < _DEPTH_ENDS_HZ:
+        notes = [*notes, f"the curve ends at {hz[-1]:g} Hz, and its last value is assumed above that"]
+    curve = Curve(hz, db, tuple(notes))
     if curve.depth < -_BRIGHTER_DB:
         raise CorpusError(
             f"{path}: the curve makes 4 to 7 kHz {-curve.depth:.1f} dB louder; "
             "give mask minus clear, so that a loss is a negative number"
         )
-    if hz[-1] < _DEPTH_ENDS_HZ:
-        warn(f"{path}: the curve ends at {hz[-1]:g} Hz, and its last value is used above that")
     return curve
 
 
@@ -83,13 +71,13 @@ def _split(spec: str) -> tuple[Path, str | None]:
     return Path(spec), None
 
 
-def _from_table(path: Path, warn: Warn) -> tuple[dict[str, Series], dict[str, str]]:
-    """Each mask's curve, and its verdict if `compare` wrote the table."""
-    curves, verdicts = read_series(path, warn=warn), {}
-    with suppress(CorpusError):  # a table of the user's has no such column
+def _verdicts_in_table(path: Path) -> dict[str, str]:
+    """Gives each mask's verdict, if `compare` wrote the table."""
+    try:
         rows = [row.cells for row in read_table(path, ("measure",)).rows]
-        verdicts = {row.get("mask", ""): row.get("note", "") for row in rows if row["measure"] == "verdict"}
-    return curves, verdicts
+    except CorpusError:
+        return {}
+    return {row.get("mask", ""): row.get("note", "") for row in rows if row["measure"] == "verdict"}
 
 
 def _from_json(path: Path) -> tuple[dict[str, Series], dict[str, str]]:

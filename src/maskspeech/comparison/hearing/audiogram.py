@@ -96,9 +96,8 @@ def load_audiogram(source: AudiogramSource | Audiogram | None) -> Audiogram:
                 f"the typical ones are {', '.join(TYPICAL_AUDIOGRAMS)}. "
                 "For your own, save a CSV file with the columns frequency, right and left"
             )
-    notes: list[str] = []
-    series = read_series(path, _read_table, notes.append)
-    notes = [note.replace(str(path), "the audiogram") for note in notes]
+    series, notes = read_series(path, _read_table)
+    notes = [f"the audiogram: {note}" for note in notes]
     return _checked(f"the audiogram in {path.name}", str(source), series, notes)
 
 
