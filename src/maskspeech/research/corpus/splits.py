@@ -1,9 +1,9 @@
 """Dividing a corpus so that no speaker, and no audio, is on two sides."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import filterfalse
+from itertools import chain, filterfalse, groupby
 from pathlib import Path
 
 import numpy as np
@@ -78,9 +78,8 @@ def hold_out(items: Sequence[Item], share: float, seed: int) -> tuple[Items, Ite
 def check_partitions(corpus: Corpus) -> None:
     """Fail if the labelled items of two of the corpus's own partitions share a speaker or audio."""
     if any(item.partition for item in corpus.items):
-        check_disjoint(
-            _by_partition([item for item in corpus.items if item.label or corpus.layout == "speech"])
-        )
+        items = [item for item in corpus.items if item.label or corpus.layout == "speech"]
+        check_disjoint(_by_partition(items))
 
 
 def check_disjoint(sides: Sides, prints: Fingerprints | None = None) -> None:
@@ -131,7 +130,7 @@ def _lacking(corpus: Corpus, items: Items) -> list[str]:
     return [corpus.class_name(label) for label in LABELS if label not in _labels(items)]
 
 
-def _labels(items: Sequence[Item]) -> frozenset[Label]:
+def _labels(items: Iterable[Item]) -> frozenset[Label]:
     return frozenset(item.label for item in items if item.label)
 
 
@@ -158,24 +157,24 @@ def _hold_out(items: Sequence[Item], share: float, seed: int, prints: Fingerprin
     groups = _ordered_groups(items, seed, prints)
     count = max(1, min(round(share * len(groups)), len(groups) - 1))
     held = groups[:count]
-    for label in sorted(_labels(items) - _labels([item for group in held for item in group])):
+    for label in sorted(_labels(items) - _labels(chain(*held))):
         # Prefer a speaker who has only the missing class, so that training loses the least.
         having = (group for group in groups[count:] if label in _labels(group))
         held.append(min(having, key=lambda group: len(_labels(group))))
     return _divide(items, held)
 
 
-def _divide(items: Sequence[Item], held_groups: Sequence[list[Item]]) -> tuple[Items, Items]:
-    held = {item for group in held_groups for item in group}
+def _divide(items: Sequence[Item], held_groups: Sequence[set[Item]]) -> tuple[Items, Items]:
+    held = set(chain(*held_groups))
     return tuple(item for item in items if item not in held), tuple(item for item in items if item in held)
 
 
-def _ordered_groups(items: Sequence[Item], seed: int, prints: Fingerprints) -> list[list[Item]]:
+def _ordered_groups(items: Sequence[Item], seed: int, prints: Fingerprints) -> list[set[Item]]:
     """Shuffle the groups that must stay together, so that any run of them has its share of each class."""
     rng = np.random.default_rng(seed)
-    strata: dict[tuple[bool, tuple[Label, ...]], list[list[Item]]] = defaultdict(list)
+    strata: dict[tuple[bool, tuple[Label, ...]], list[set[Item]]] = defaultdict(list)
     for group in _groups(items, prints):
-        strata[bool(group[0].speaker), tuple(sorted(_labels(group)))].append(group)
+        strata[any(item.speaker for item in group), tuple(sorted(_labels(group)))].append(group)
     placed = []
     offset = rng.random()
     for (has_ids, _), groups in sorted(strata.items()):
@@ -191,19 +190,13 @@ def _is_named(item: Item) -> bool:
     return bool(item.speaker) and not item.unnamed
 
 
-def _groups(items: Sequence[Item], prints: Fingerprints) -> list[list[Item]]:
+def _groups(items: Sequence[Item], prints: Fingerprints) -> list[set[Item]]:
     """Group items by speaker. Those without one are grouped if they share a file, a pair or their audio."""
     named = sorted(filter(_is_named, items), key=lambda item: str(item.speaker))
     nameless = sorted(filterfalse(_is_named, items), key=lambda item: item.name)
-    joined = DisjointSet(range(len(nameless)))
-    first: dict[Hashable, int] = {}
-    for index, item in enumerate(nameless):
-        for link in (item.path, item.pair, prints[item]):
-            if link is not None and link != SILENCE:
-                joined.merge(index, first.setdefault(link, index))
-    groups: dict[Hashable, list[Item]] = defaultdict(list)
-    for item in named:
-        groups[item.speaker].append(item)
-    for index, item in enumerate(nameless):
-        groups[joined[index]].append(item)
-    return list(groups.values())
+    joined = DisjointSet(nameless)
+    first: dict[Hashable, Item] = {}
+    for item in nameless:
+        for link in {item.path, item.pair, prints[item]} - {None, SILENCE}:
+            joined.merge(item, first.setdefault(link, item))
+    return [set(own) for _, own in groupby(named, key=lambda item: item.speaker)] + joined.subsets()

@@ -134,9 +134,8 @@ def _predictions_to_write(scoring: Scoring, partition_given: bool) -> Prediction
     submission = corpus.layout in rows.SUBMISSIONS
     if partition == scoring.partition and not submission:
         return scored.predictions
-    return predict(
-        scored.model, items_of(corpus, partition), "row" if submission else scoring.unit, scoring.blind
-    )
+    unit = "row" if submission else scoring.unit
+    return predict(scored.model, items_of(corpus, partition), unit, scoring.blind)
 
 
 def _as_rows(scoring: Scoring) -> Evaluation:

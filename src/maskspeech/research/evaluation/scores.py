@@ -114,10 +114,7 @@ def compare(predictions: Predictions, other: Predictions) -> Difference:
 
 
 def _confusions(known: Predictions, groups: NDArray[np.object_]) -> NDArray[np.int64]:
-    masked = known.label == 1
-    return metrics.confusion_by_group(
-        masked, np.where(np.isnan(known.p_mask), ~masked, known.says_mask), groups
-    )
+    return metrics.confusion_by_group(known.label == 1, known.ranking >= 0.5, groups)
 
 
 def _recalls(counts: NDArray[np.int64], classes: Classes) -> dict[str, float | None]:

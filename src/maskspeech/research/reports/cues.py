@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from maskspeech.model.experts import ExpertsScorer
 from maskspeech.model.file import Model
-from maskspeech.research.corpus.items import Item
 from maskspeech.research.evaluation import sounds
 from maskspeech.research.evaluation.band_cues import Clip, band_cues, hears_audio
 from maskspeech.research.evaluation.descriptor_cues import descriptor_cues
@@ -69,8 +68,10 @@ def descriptor_tables(scoring: Scoring, model: Model) -> list[ReportTable]:
     return tables
 
 
-def sound_findings(scorer: ExpertsScorer, items: Sequence[Item]) -> Findings:
-    counts, fell_back = sounds.frame_counts(scorer, items)
+def sound_findings(scoring: Scoring, model: Model) -> Findings | None:
+    if not isinstance(scorer := model.scorer, ExpertsScorer):
+        return None
+    counts, fell_back = sounds.frame_counts(scorer, scoring.items)
     whole, classes = sounds.overall(counts), sounds.ranked(sounds.by_class(counts))
     aligned = scorer.router.phones.startswith("textgrid")
     summary = (

@@ -4,7 +4,6 @@ import platform
 from importlib.metadata import version
 from pathlib import Path
 
-from maskspeech.model.experts import ExpertsScorer
 from maskspeech.model.file import Model
 from maskspeech.research.corpus.items import LABELS
 from maskspeech.research.evaluation.band_cues import Clip, sample_clips
@@ -53,7 +52,7 @@ def write_report(path: Path, scoring: Scoring, with_cues: bool) -> None:
 
 
 def _section(scoring: Scoring, scored: ScoredModel, with_cues: bool, clips: list[Clip]) -> dict[str, object]:
-    model, scores, scorer = scored.model, scored.scores, scored.model.scorer
+    model, scores = scored.model, scored.scores
     return {
         "name": model.name,
         "headline": words.headline(scoring, scored),
@@ -64,9 +63,7 @@ def _section(scoring: Scoring, scored: ScoredModel, with_cues: bool, clips: list
         "pictures": score_pictures(scores, scored.predictions.labelled),
         "bands": band_findings(scoring, model, clips) if with_cues else None,
         "descriptors": descriptor_tables(scoring, model) if with_cues else [],
-        "sounds": sound_findings(scorer, scoring.items)
-        if isinstance(scorer, ExpertsScorer) and scores.n
-        else None,
+        "sounds": sound_findings(scoring, model) if scores.n else None,
     }
 
 

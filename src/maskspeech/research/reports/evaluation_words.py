@@ -26,16 +26,12 @@ def headline(scoring: Scoring, scored: ScoredModel) -> str:
     negative, positive = adjectives(scores.classes)
     kind = ", where the masks are simulated" if scores.simulated else ""
     sought = "masks" if scores.classes == LABELS else f"{positive} {items}"
-    errors = [
-        f"missed {missed:,} of {missed + found:,} {sought}" if missed + found else "",
-        f"took {false_alarms:,} of {false_alarms + rejected:,} {negative} {items} for {positive}"
-        if false_alarms + rejected
-        else "",
-    ]
-    return (
-        f"Right on {rejected + found:,} of {scores.n:,} {items}{kind}. "
-        f"The model {', and '.join(filter(None, errors))}."
-    )
+    errors = []
+    if positives := missed + found:
+        errors.append(f"missed {missed:,} of {positives:,} {sought}")
+    if negatives := false_alarms + rejected:
+        errors.append(f"took {false_alarms:,} of {negatives:,} {negative} {items} for {positive}")
+    return f"Right on {rejected + found:,} of {scores.n:,} {items}{kind}. The model {', and '.join(errors)}."
 
 
 def context(scoring: Scoring, scored: ScoredModel) -> list[str]:
