@@ -19,7 +19,7 @@ def logit(probability: ArrayLike) -> NDArray[np.float64]:
 
 @dataclass(frozen=True)
 class Calibrator:
-    """Scales a score, the less the shorter the speech and the reference. The scale is always positive."""
+    """It scales a score by a positive factor, which is smaller for short speech or a short reference."""
 
     log_scale: float = 0.0
     short_speech: float = 0.0

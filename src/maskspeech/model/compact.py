@@ -22,6 +22,8 @@ class CompactScorer(Scorer):
 
     def __post_init__(self) -> None:
         self.uses_reference = self.referenced is not None
+        if set(self.calibrators) != ({"blind", "referenced"} if self.uses_reference else {"blind"}):
+            raise ValueError("its heads and its calibrators do not match")
 
     def chunk_sums(self, features: Features) -> Evidence:
         return self.encoder(features["bands"])

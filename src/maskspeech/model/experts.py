@@ -22,12 +22,12 @@ _BATCH_CHUNKS = 8  # their distances to 1,024 centres stay in the processor's ca
 
 @dataclass(frozen=True)
 class Router:
-    """By the nearest of `centres`, or else by the class in the feature set `phones`, or else all one way."""
+    """It routes by the nearest of `centres`, or else by the class in the feature set `phones`, if any."""
 
     mean: Samples  # (130,), of the training frames
     scale: Samples
+    phones: str
     centres: Samples | None = None  # (routes, 260)
-    phones: str = ""
 
     @property
     def count(self) -> int:
@@ -36,7 +36,7 @@ class Router:
         return len(CLASSES) if self.phones else 1
 
     def inputs(self, descriptors: Samples, rows: Indices) -> Samples:
-        """(rows, 130 or 260) z-scores of these frames, counted through the chunks of (n, 96, 130)."""
+        """Give (rows, 130 or 260) z-scores of these frames, counted through the chunks of (n, 96, 130)."""
         frames = descriptors.shape[1]
         if self.centres is not None:
             # A chunk's last frame has no successor, and shares the pair of the one before it.

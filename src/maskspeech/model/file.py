@@ -61,14 +61,14 @@ def check_of_masks(model: Model, what: str) -> None:
 
 
 def check_model_path(path: Path) -> None:
-    """Before training: a slip must not replace a manifest, a recipe or a recording."""
+    """Call this before training, since a slip must not replace a manifest, a recipe or a recording."""
     check_writable(path)
     if path.exists() and path.stat().st_size and not holds_model(path):
         raise UsageError(f"{path} exists and is not a model, so it is not replaced; give another name")
 
 
 def holds_model(path: Path) -> bool:
-    """By its content: a workbook is a zip file too."""
+    """This goes by the content, since a workbook is a zip file too."""
     try:
         with zipfile.ZipFile(path) as archive:
             return "manifest.json" in archive.namelist()
@@ -77,7 +77,7 @@ def holds_model(path: Path) -> bool:
 
 
 def names_model(path: Path) -> bool:
-    """Whether the user means a model, even one that is missing or damaged."""
+    """Tell whether the user means a model, even one that is missing or damaged."""
     return str(path) == "bundled" or path.suffix.lower() == ".model" or holds_model(path)
 
 
@@ -128,7 +128,7 @@ def load_model(path: str | os.PathLike[str] | None = None) -> Model:
 
 
 def with_predecessors(model: Model) -> list[Model]:
-    """The model, and if it is the bundled one, those that were bundled before it."""
+    """List the model, and if it is the bundled one, those that were bundled before it."""
     return [model, _earlier_bundled()] if model.name == BUNDLED_NAME else [model]
 
 

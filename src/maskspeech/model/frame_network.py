@@ -23,7 +23,7 @@ _TIE = 1e-6  # in votes; a short last chunk makes them fractions
 
 
 def kept_frames(chunks: Samples, vad: bool) -> NDArray[np.bool_]:
-    """(n, frames). With `vad` the voiced ones, or all those of a chunk that has none."""
+    """Flag (n, frames). `vad` keeps the voiced ones, or all those of a chunk that has none."""
     if not vad:
         return np.ones(chunks.shape[:2], bool)
     voiced = chunks[:, :, _F0_COLUMN] > LEAST_F0
@@ -44,7 +44,7 @@ def frame_evidence(network: Callable[[Samples], Samples], chunks: Samples, vad: 
 
 
 def margin(sums: Evidence, aggregation: Aggregation) -> NDArray[np.float64]:
-    """From −1 to 1; from 0 up, the decision is `mask`. The mean softmax breaks a tied vote.
+    """The margin lies from −1 to 1, and means `mask` from 0 up. The mean softmax breaks a tied vote.
 
     >>> margin(np.array([[1, 3, 1.6, 4], [1, 2, 1.6, 4]]), "vote").round(2).tolist()
     [0.5, -0.05]
@@ -58,7 +58,7 @@ def margin(sums: Evidence, aggregation: Aggregation) -> NDArray[np.float64]:
 
 @dataclass
 class FrameNetworkScorer(Scorer):
-    """Scores every chunk, with no speech gate. Calibrators have no bias, so they move no decision."""
+    """It scores every chunk, with no speech gate. Calibrators have no bias, so they move no decision."""
 
     kind = "frame-network"
 

@@ -14,7 +14,7 @@ if os.environ.get("ORT_DISABLE_TELEMETRY") != "0":
 
 
 class Graph:
-    """One thread each: parallel work is spread over recordings, which scales better."""
+    """It runs on one thread. Parallel work is spread over recordings, which scales better."""
 
     def __init__(self, serialised: bytes) -> None:
         self.serialised = serialised

@@ -27,7 +27,7 @@ class Classifier:
 
     @classmethod
     def identity(cls) -> Self:
-        """For a single value that is a probability already."""
+        """Pass on a single value that is a probability already."""
         ends = np.array([0.0, 1.0])
         return cls(np.zeros(1, np.float32), np.ones(1, np.float32), np.ones(1), np.zeros(1), ends, ends)
 

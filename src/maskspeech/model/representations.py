@@ -16,7 +16,6 @@ from maskspeech.model.scorer import Features, Parts, SharedFeatures
 
 AUDEEP_THRESHOLDS_DB = (30, 45, 60, 75)  # below a chunk's maximum
 NEAREST_WORDS = 10
-_WORD_BATCH_CHUNKS = 8  # their distances to the words stay in the processor's cache
 _ENCODER_BATCH_CHUNKS = 128
 
 
@@ -40,13 +39,13 @@ class Representation(ABC):
 
     @cached_property
     def digest(self) -> str:
-        """The same for two that compute the same."""
+        """Two representations have the same digest if they compute the same."""
         parts = Parts.of(self)
         contents = [*(array.tobytes() for array in parts.arrays.values()), *parts.graphs.values()]
         return hashlib.sha256(b"".join([f"{self.kind} {parts.settings}".encode(), *contents])).hexdigest()
 
     def vectors(self, features: Features) -> Samples:
-        """(n, width), computed once however many members of a fusion ask for it."""
+        """Compute (n, width) once, however many members of a fusion ask for it."""
         derived = features.derived if isinstance(features, SharedFeatures) else {}
         if self.digest not in derived:
             derived[self.digest] = self(features[self.source])
@@ -90,21 +89,18 @@ class AudioWords(Representation):
         books, words, columns = self.codebooks.shape
         half_squares = np.square(self.codebooks).sum(axis=2)[:, None] / 2
         transposed = np.ascontiguousarray(self.codebooks.mT)
-        counts = np.empty((len(values), books * words), np.float32)
-        for start in range(0, len(values), _WORD_BATCH_CHUNKS):
-            scores = (values[start : start + _WORD_BATCH_CHUNKS] - self.mean) / self.scale
-            chunks = len(scores)
-            # A product for each chunk, so that rounding does not depend on its neighbours in the batch.
-            distances = half_squares - scores.reshape(chunks, -1, books, columns).swapaxes(1, 2) @ transposed
+        counts = np.empty((len(values), books, words), np.float32)
+        # One chunk at a time, so that rounding does not depend on its neighbours in the batch.
+        for chunk, frames in enumerate(values):
+            scores = ((frames - self.mean) / self.scale).reshape(-1, books, columns).swapaxes(0, 1)
+            distances = half_squares - scores @ transposed
             nearest = np.argpartition(distances, NEAREST_WORDS - 1)[..., :NEAREST_WORDS]
-            bins = nearest + words * np.arange(chunks * books).reshape(chunks, books, 1, 1)
-            tally = np.bincount(bins.ravel(), minlength=chunks * books * words)
-            counts[start : start + chunks] = tally.reshape(chunks, -1)
-        return np.log10(counts + 1)
+            counts[chunk] = [np.bincount(own.ravel(), minlength=words) for own in nearest]
+        return np.log10(counts.reshape(-1, self.width) + 1)
 
 
 def clipped_spectrograms(decibels: Samples, threshold_db: int) -> Samples:
-    """`mel128` from −threshold to 0 dB, as −1 to 1.
+    """Map `mel128` from −threshold to 0 dB onto −1 to 1.
 
     >>> clipped_spectrograms(np.array([-80.0, -15, 0]), 30).tolist()
     [-1.0, 0.0, 1.0]

@@ -57,7 +57,8 @@ class Parts:
 
     def build(self, kind: type[T]) -> T:
         """Make a dataclass again from the parts that have the names of its fields."""
-        values = self.settings | self.arrays | {name: Graph(each) for name, each in self.graphs.items()}
+        graphs = {name: Graph(each) for name, each in self.graphs.items()}
+        values: dict[str, Any] = {**self.settings, **self.arrays, **graphs}
         if "calibrators" in values:
             values["calibrators"] = {key: Calibrator(**each) for key, each in values["calibrators"].items()}
         return kind(**{each.name: values[each.name] for each in fields(kind) if each.name in values})
@@ -70,11 +71,11 @@ class Scorer(ABC):
 
     @abstractmethod
     def chunk_sums(self, features: Features) -> Evidence:
-        """(n, d) for whole chunks, each from that chunk alone."""
+        """Compute (n, d) for whole chunks, each from that chunk alone."""
 
     @abstractmethod
     def probability(self, sums: Evidence, reference_sums: Evidence | None = None) -> Probabilities:
-        """The probability of a mask for each row of summed evidence; finite even for a row of zeros."""
+        """Give the probability of a mask for each row of summed evidence, even for a row of zeros."""
 
     def parts(self) -> Parts:
         return Parts.of(self)
@@ -88,7 +89,7 @@ class Scorer(ABC):
         return [self]
 
     def log_odds(self, sums: Evidence, reference_sums: Evidence | None = None) -> NDArray[np.float64]:
-        """For each row of `sums`. The reference is one row for all, or one for each."""
+        """Give one for each row of `sums`. The reference is one row for all, or one for each."""
         references = None if reference_sums is None else np.broadcast_to(reference_sums, sums.shape)
         blocks = (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(sums), _ROWS_AT_ONCE))
         found = [self.probability(sums[at], None if references is None else references[at]) for at in blocks]

@@ -16,11 +16,11 @@ _EVEN = (0.35, 0.65)
 @dataclass(frozen=True)
 class Task:
     classes: tuple[str, str] = MASK_CLASSES
-    # By basis.
+    # There is a pair for each basis of a verdict.
     thresholds: Mapping[str, Thresholds] = field(default_factory=lambda: {"blind": _EVEN, "reference": _EVEN})
     speech_gate: bool = False  # whether seconds that the gate finds silent or musical are `no-speech`
     bandwidth_check: bool = True  # whether speech that stops short of 7 kHz is `uncertain`
-    decision: Decision | None = None  # Only with one is a voice set against itself.
+    decision: Decision | None = None  # Without one, a voice is not compared with itself.
 
     def thresholds_for(self, basis: str) -> Thresholds:
         return self.thresholds.get(basis) or self.thresholds["reference"]
@@ -32,7 +32,7 @@ class Task:
 
     @property
     def description(self) -> str:
-        """What follows "it tells"."""
+        """These words follow "it tells" in messages."""
         return f"{self.classes[1]} from {self.classes[0]}"
 
     @classmethod

@@ -115,7 +115,7 @@ class ExpertTrainer:
             raise CorpusError(f"{len(self.fit)} training frames are too few for {fewest} clusters")
         # Each solver gets one thread, so that the model does not depend on the number of cores.
         with threadpool_limits(1):
-            generic = self._best_panel(Router(*self.fit.mean_and_deviation()))
+            generic = self._best_panel(Router(*self.fit.mean_and_deviation(), phones=""))
             routed, panels = replace(self, generic=generic.scorer), []
             for router in self._routers(generic.scorer.router):
                 panels.append(routed._best_panel(router))

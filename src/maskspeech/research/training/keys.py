@@ -18,9 +18,8 @@ from maskspeech.research.training.job import ScorerSettings, TrainingJob
 from maskspeech.support.digests import json_digest
 
 _FIRST_VERSION = 1
+# These enter a key even at their defaults. The settings of `lla` have none.
 _FIRST_SETTINGS = {
-    "lla": "features vad filters hidden dropout focal_gamma learning_rate batch epochs validate_every "
-    "precision trials aggregation export",
     "linear": "features complexity precomputed words hidden epochs batch backbone",
     "experts": "routes complexity clusters acoustic_model alignments alphabet tier",
 }
@@ -35,10 +34,9 @@ def roles_digest(roles: Roles) -> str:
     return _digest(*map(items_digest, (roles.fit, roles.select, roles.test)))
 
 
-def trial_key(scorer: str, settings: ScorerSettings, roles: Roles, seed: int, split: str | None) -> str:
-    """Return the key of a trained model. `split` is `roles_digest(roles)`, if that is known already."""
+def trial_key(scorer: str, settings: ScorerSettings, roles: Roles, seed: int, split: str) -> str:
+    """Return the key of a trained model. `split` is `roles_digest(roles)`, which is slow to compute."""
     names, stated = settings.feature_names(), _stated(scorer, settings)
-    split = split or roles_digest(roles)
     if scorer != "lla":
         split = _digest(split, [(name, _FIRST_VERSION) for name in names if scorer == "linear"])
     versions = [_FIRST_VERSION] if scorer == "lla" or stated.get("routes") == "phones" else []

@@ -42,7 +42,7 @@ def fit_voices(items: Sequence[Item], steps: int, seed: int, device: torch.devic
     """The training speakers' own vectors are not kept, so the result identifies nobody."""
     with reproducible(seed, threads=1):
         examples, rng = _Examples(items, seed), np.random.default_rng(seed)
-        network, speakers = VoiceNetwork(), nn.Embedding(len(examples.chunk_counts), EMBEDDING_SIZE)
+        network, speakers = VoiceNetwork(), nn.Embedding(len(examples.voices), EMBEDDING_SIZE)
         nn.init.normal_(speakers.weight, std=0.1)
         both = nn.ModuleList([network, speakers]).to(device)
         matrices = [layer.get_parameter("weight") for layer in (network.near, *network.far, network.wide)]
@@ -96,12 +96,10 @@ class _Examples:
 
     def __init__(self, items: Sequence[Item], seed: int) -> None:
         rng = np.random.default_rng(seed)
-        voices = read_voices(_voices, items, seed)
-        self.chunk_counts = np.array([len(voice) for voice in voices])
-        self._firsts = np.cumsum(self.chunk_counts) - self.chunk_counts
-        self._speech = np.concatenate(voices)
-        self._chances = np.sqrt(self.chunk_counts) / np.sqrt(self.chunk_counts).sum()
-        pieces = (random_music(rng, _PIECE_SECONDS) for _ in range(len(voices) // _VOICES_A_PIECE + 1))
+        self.voices = read_voices(_voices, items, seed)
+        self._counts = np.array([len(voice) for voice in self.voices])
+        self._chances = np.sqrt(self._counts) / np.sqrt(self._counts).sum()
+        pieces = (random_music(rng, _PIECE_SECONDS) for _ in range(len(self.voices) // _VOICES_A_PIECE + 1))
         self._music = np.concatenate([mel_power(chunk_spectra(piece)) for piece in pieces])
         self._white = mel_power(chunk_spectra(rng.normal(size=64 * CHUNK_SAMPLES).astype(np.float32)))
         self._microphones = _gains(lambda: channels.random_microphone(rng, rng.uniform(0.2, 1.3)))
@@ -118,8 +116,9 @@ class _Examples:
             ratio = power[rows].mean(axis=(1, 2)) / (sound.mean(axis=(1, 2)) + 1e-20)
             power[rows] += sound * (ratio / 10 ** (rng.uniform(*snr_db, len(rows)) / 10))[:, None, None]
 
-        own = rng.choice(len(self._chances), _VOICES, p=self._chances).repeat(_CHUNKS_A_VOICE)
-        speech = self._speech[self._firsts[own] + rng.integers(self.chunk_counts[own])]
+        own = rng.choice(len(self.voices), _VOICES, p=self._chances).repeat(_CHUNKS_A_VOICE)
+        chunks = rng.integers(self._counts[own])
+        speech = [self.voices[voice][chunk] for voice, chunk in zip(own, chunks, strict=True)]
         power = np.concatenate([speech, some(self._music, _MUSIC_CHUNKS)])
         masked, accompanied = (np.flatnonzero(rng.random(len(own)) < share) for share in (0.4, 0.12))
         power[masked] *= some(self._masks, len(masked))

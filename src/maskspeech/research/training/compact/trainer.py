@@ -110,10 +110,9 @@ def _fit_networks(settings: Settings, job: TrainingJob) -> Model:
         task = job.init.task
     decision = (task.decision or bundled_task().decision) if model.scorer.uses_reference else None
     # A new voice network takes far more speakers than most corpora have, so by default none is trained.
+    voices = (job.init and job.init.voices) or load_model().voices
     if settings.voice_steps:
         voices = fit_voices(job.fit + job.select, settings.voice_steps, job.seed, device)
-    else:
-        voices = (job.init and job.init.voices) or load_model().voices
     return replace(model, task=replace(task, decision=decision), voices=voices)
 
 

@@ -89,6 +89,7 @@ def _packed(represented: Represented) -> Arrays:
 
 
 def _unpacked(stored: Arrays) -> Represented:
-    kind, settings, _, graphs = json.loads(str(stored["about"]))
-    parts = Parts(settings, dict(stored), {name: stored[name].tobytes() for name in graphs})
+    kind, settings, arrays, graphs = json.loads(str(stored["about"]))
+    serialised = {name: stored[name].tobytes() for name in graphs}
+    parts = Parts(settings, {name: stored[name] for name in arrays}, serialised)
     return Represented(parts.build(KINDS[kind]), stored["fit"], stored["select"])

@@ -8,10 +8,11 @@ import logging
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
-from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
+from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 
 from maskspeech.audio import Samples
 from maskspeech.model.graph import Graph
@@ -20,18 +21,11 @@ _FRAMES_PER_RANGE = 256
 _FP32_LAYERS = ("/convolution/", "/relu0/", "/output/")
 
 
-class _Batches(CalibrationDataReader):  # type: ignore[misc]
-    def __init__(self, frames: Samples) -> None:
-        self._batches = iter(np.array_split(frames, -(-len(frames) // _FRAMES_PER_RANGE)))
-
-    def get_next(self) -> dict[str, Samples] | None:
-        return next(({"input": batch} for batch in self._batches), None)
-
-
 def quantised(graph: Graph, frames: Samples) -> Graph:
     """Quantise only the hidden layers. They do nearly all the work, and z-scores need more than 8 bits."""
     model = onnx.load_from_string(graph.serialised)
     in_fp32 = [node.name for node in model.graph.node if any(name in node.name for name in _FP32_LAYERS)]
+    batches = ({"input": each} for each in np.array_split(frames, -(-len(frames) // _FRAMES_PER_RANGE)))
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         # The quantiser logs advice to the root logger, which would add a lasting handler if it had none.
         logging.root.addHandler(quiet := logging.NullHandler())
@@ -40,7 +34,7 @@ def quantised(graph: Graph, frames: Samples) -> Graph:
         quantize_static(
             model,
             path,
-            _Batches(frames),
+            SimpleNamespace(get_next=lambda: next(batches, None)),
             QuantFormat.QOperator,
             nodes_to_exclude=in_fp32,
             op_types_to_quantize=["Gemm", "Relu"],
