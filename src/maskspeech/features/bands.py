@@ -36,14 +36,14 @@ def band_power(spectra: Samples) -> Samples:
 
 
 def relative_db(power: Samples) -> Samples:
-    """Band power (n, frames, bands) in dB against each chunk's own level."""
+    """Convert band power (n, frames, bands) to dB against each chunk's own level."""
     level = power[..., _LEVEL_BANDS].mean(axis=(1, 2), keepdims=True)
     # The natural logarithm is several times as fast as log10.
     return np.log(power / np.maximum(level, np.float32(1e-20)) + _FLOOR) * np.float32(10 / np.log(10))
 
 
 def normalised_spectra(chunks: Samples) -> tuple[Samples, Samples]:
-    """The power spectra of the chunks, each scaled to a peak of 1, and those peaks (n, 1)."""
+    """Return the power spectra of the chunks, each scaled to a peak of 1, and those peaks (n, 1)."""
     peak = np.abs(chunks).max(axis=1, keepdims=True)
     peak = np.where(peak > 0, peak, 1)
     return power_spectra(np.divide(chunks, peak, dtype=np.float32)), peak

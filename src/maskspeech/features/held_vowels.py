@@ -41,14 +41,14 @@ def held_vowel(chunks: Samples, bands_db: Samples) -> NDArray[np.bool_]:
 
 
 def _timbre_change_db(bands_db: Samples, loud: NDArray[np.bool_]) -> float:
-    """From the first half of the loud frames to the second."""
+    """Measure the change from the first half of the loud frames to the second."""
     frames = bands_db[loud[np.arange(len(bands_db)) * len(loud) // len(bands_db)], _FORMANT_BANDS]
     early, late = np.array_split(frames, 2)
     return float(np.abs(early.mean(axis=0) - late.mean(axis=0)).mean())
 
 
 def _periodicity(frames: Samples) -> float:
-    """How well four frames in five repeat at one period, if that lies in the range of voices."""
+    """Measure how well four frames in five repeat at one period, if that lies in the range of voices."""
     frames = (frames - frames.mean(axis=1, keepdims=True)) / np.abs(frames).max()
     likeness = _autocorrelation(frames * _WINDOW) / _WINDOW_AUTOCORRELATION
     mean = likeness.mean(axis=0)

@@ -37,7 +37,7 @@ def mel_level(power: Samples) -> Samples:
 
 
 def relative_mel_db(power: Samples) -> Samples:
-    """Mel power (n, frames, 64) in dB against each chunk's own level."""
+    """Convert mel power (n, frames, 64) to dB against each chunk's own level."""
     return np.log(power / mel_level(power) + np.float32(1e-9)) * np.float32(10 / np.log(10))
 
 

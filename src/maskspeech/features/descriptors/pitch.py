@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskspeech.audio import Samples
-from maskspeech.features.descriptors.lanes import WIDTH, filled, helper, kernel, load, store, where
+from maskspeech.features.descriptors.lanes import helper, kernel
 from maskspeech.features.descriptors.subharmonics import SLOTS, candidates
 
 _UNVOICED = SLOTS  # the state after the slots
@@ -40,18 +40,17 @@ def _search(hz: Samples, voicing: Samples, log_hz: Any, log_voicing: Any) -> tup
     count, frames = hz.shape[:2]
     f0, chosen_voicing = np.empty((count, frames), np.float32), np.empty((count, frames), np.float32)
     settled = np.empty(count, np.int64)
-    sources = np.zeros((frames, WIDTH), np.uint8)  # the state before, on the best path into each state
-    cheapest = np.empty(frames, np.uint8)
-    totals, work = np.empty(WIDTH), np.zeros((3, WIDTH))
+    # For each frame and state, these hold the cost of the best path into it, and that path's state before.
+    totals, sources = np.zeros((frames, _STATES)), np.zeros((frames, _STATES), np.uint8)
     for chunk in range(count):
-        store(totals, 0, 0)
+        totals[0] = 0
         for t in range(frames):
             if t:
-                _cheapest_steps(log_hz[chunk], t, totals, sources, work)
-            cheapest[t] = _add_state_costs(hz[chunk, t], voicing[chunk, t], log_voicing[chunk, t], totals)
+                _cheapest_steps(log_hz[chunk], t, totals, sources)
+            _add_state_costs(hz[chunk, t], voicing[chunk, t], log_voicing[chunk, t], totals[t])
         for t in range(frames):
             end = min(t + _LOOK_AHEAD, frames - 1)
-            state = cheapest[end]
+            state = totals[end].argmin()
             for later in range(end, t, -1):
                 state = sources[np.uint64(later), state]
             f0[chunk, t] = 0 if state == _UNVOICED else hz[chunk, t, state]
@@ -61,19 +60,13 @@ def _search(hz: Samples, voicing: Samples, log_hz: Any, log_voicing: Any) -> tup
 
 
 @helper
-def _add_state_costs(hz: Samples, voicing: Samples, log_voicing: Any, totals: Any) -> int:
-    """Return the cheapest state, or the earliest of those that tie."""
+def _add_state_costs(hz: Samples, voicing: Samples, log_voicing: Any, totals: Any) -> None:
     any_voiced = False
     for slot in range(SLOTS):
         voiced = voicing[slot] >= np.float32(_VOICED_FROM)
         any_voiced |= voiced
         totals[slot] += -2 * log_voicing[slot] + _WRONG_VOICING_COST * (not voiced) + _range_cost(hz[slot])
     totals[_UNVOICED] += _WRONG_VOICING_COST * any_voiced
-    best = 0
-    for state in range(1, _STATES):
-        if totals[state] < totals[best]:
-            best = state
-    return best
 
 
 @helper
@@ -85,32 +78,28 @@ def _range_cost(hz: float) -> float:
 
 
 @helper
-def _cheapest_steps(log_hz: Any, t: int, totals: Any, sources: Any, work: Any) -> None:
-    """Move `totals` from frame t − 1 to t. Each lane is a state of frame t; an empty slot's log is 0."""
+def _cheapest_steps(log_hz: Any, t: int, totals: Any, sources: Any) -> None:
     for state in range(_STATES):
-        work[0, state] = log_hz[t, state] if state < SLOTS else 0
-        work[1, state] = state
-    now, state_lanes = load(work, 0), load(work, 1)
-    to_unvoiced = state_lanes == _UNVOICED
-    best, source = filled(totals, np.inf), filled(totals, 0)
-    for state in range(_STATES):
-        if state == _UNVOICED:
-            step = where(to_unvoiced, _STAY_UNVOICED_COST, filled(totals, _SWITCH_COST))
-        else:
-            before = log_hz[t - 1, state]
-            ratio = now - before
-            # Meant as the change of slope, this term takes the neighbouring slot in openSMILE.
-            second = abs(filled(totals, before - log_hz[t - 1, state - 1]) if state else ratio)
-            if t == 1 and state == 0:
-                second = where(state_lanes == 0, abs(ratio - 1), second)
-            step = where(now * before > 0, (abs(ratio) + second) * _COST_PER_LOG_RATIO, _EMPTY_SLOT_COST)
-            step = where(to_unvoiced, _SWITCH_COST, step)
-        total = step + totals[state]
-        best, source = where(total < best, total, best), where(total < best, state, source)
-    store(totals, 0, best)
-    store(work, 2, source)
-    for state in range(_STATES):
-        sources[t, state] = work[2, state]
+        best, source = np.inf, 0
+        for before in range(_STATES):
+            total = totals[t - 1, before] + _step_cost(log_hz, t, before, state)
+            if total < best:
+                best, source = total, before
+        totals[t, state], sources[t, state] = best, source
+
+
+@helper
+def _step_cost(log_hz: Any, t: int, before: int, state: int) -> float:
+    """Return the cost from state `before` of frame t − 1 to `state` of frame t. An empty slot's log is 0."""
+    if before == _UNVOICED or state == _UNVOICED:
+        return _STAY_UNVOICED_COST if before == state else _SWITCH_COST
+    earlier, now = log_hz[t - 1, before], log_hz[t, state]
+    ratio = now - earlier
+    # Meant as the change of slope, the second term takes the neighbouring slot in openSMILE.
+    second = earlier - log_hz[t - 1, before - 1] if before else ratio
+    if t == 1 and before == state == 0:
+        second = ratio - 1
+    return (abs(ratio) + abs(second)) * _COST_PER_LOG_RATIO if earlier * now > 0 else _EMPTY_SLOT_COST
 
 
 @helper
