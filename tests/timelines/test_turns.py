@@ -127,15 +127,15 @@ def test_elan_speakers_are_participants_and_their_other_tiers_add_nothing(tmp_pa
 @pytest.mark.parametrize("name", ["SPEECH", "noise", "whatever"])
 def test_a_class_that_lies_over_everyone_is_passed_over_by_name(name):
     found = speakers(f"SPEAKER talk 1 0 8 <NA> <NA> {name} <NA> <NA>\n{rttm('talk')}")
-    assert (found.turns, found.taken, found.passed_over) == (TURNS, ["Jürgen", "李"], [name])
-    assert f"Passed over: '{name}'" in found.warnings[0]
+    assert found.turns == TURNS
+    assert f"taken from 'Jürgen', '李'. Passed over: '{name}'." in found.warnings[0]
 
 
 def test_a_long_turn_is_still_a_person_though_two_others_put_in_a_word(tmp_path):
     found = speakers(
         grid(tmp_path, {"Ann": [(0, 9, "a lecture")], "Bo": [(1, 2, "mhm")], "Cy": [(5, 6, "ja")]})
     )
-    assert (found.taken, found.warnings) == (["Ann", "Bo", "Cy"], [])
+    assert ([turn.speaker for turn in found.turns], found.warnings) == (["Ann", "Bo", "Cy"], [])
 
 
 def test_sampling_tiers_are_passed_over_and_a_speaker_needs_no_participant(tmp_path):

@@ -23,7 +23,7 @@ from maskspeech.model.file import Model
 from maskspeech.server.app import LARGEST_MESSAGE_BYTES, create_app
 from maskspeech.server.settings import ServerSettings, is_loopback
 from maskspeech.server.stopping import Stopping
-from maskspeech.server.workers import warm_up
+from maskspeech.server.worker_process import warm_up
 from maskspeech.support import progress
 from maskspeech.support.errors import MaskSpeechError, UsageError
 

@@ -17,21 +17,21 @@ from maskspeech.support.errors import AudioError, UsageError
 
 # The page's sound.js has these two as well.
 RATE = 32_000
-ROWS = 128  # of the spectrogram, from 0 to 8 kHz
+ROWS = 128  # The spectrogram reaches from 0 to 8 kHz.
 
 # Other sites' pages may not use these answers, and the browser may not store them.
 PRIVATE = {"Cross-Origin-Resource-Policy": "same-origin", "Cache-Control": "no-store"}
 BYTES = "application/octet-stream"
 
-_STORED = np.dtype(np.float16)  # as small as 16-bit PCM, and as good for a very quiet recording
-_SHORT_SECONDS = 120  # so much is decoded in a moment
-_PATIENCE_SECONDS = 0.3  # after which a wide picture is sent as far as it has been decoded
+_STORED = np.dtype(np.float16)  # It is as small as 16-bit PCM, and keeps a very quiet recording too.
+_SHORT_SECONDS = 120  # So much is decoded in a moment.
+_PATIENCE_SECONDS = 0.3  # A wide picture is then sent as far as it has been decoded.
 _FRAME = 512
 _MOST_FRAMES_A_COLUMN = 8
 _RANGE_DB = 70
 # The picture rises by 6 dB an octave above 1 kHz, so that the high tones, which a mask takes, can be seen.
 _PRE_EMPHASIS = np.maximum(1, np.arange(ROWS) * RATE / _FRAME / 1000) ** 2
-_FAINTEST_PEAK = 1e-3  # power, so that digital silence stays black
+_FAINTEST_PEAK = 1e-3  # This floor on the power keeps digital silence black.
 
 Seconds = Annotated[float, Field(ge=0, le=1e7)]
 
@@ -56,7 +56,7 @@ class Sound:
             raise AudioError(f"{recording.name} holds packets, which have no sound to listen to")
         self._open, self._name = open_recording, recording.name
         self._decoding = threading.Lock()
-        self._loudest = _FAINTEST_PEAK  # so far, so that a quiet part stays dark when one zooms in on it
+        self._loudest = _FAINTEST_PEAK  # It only grows, so a quiet part stays dark when one zooms in on it.
         self._start_afresh()
 
     def samples(self, part: Part) -> Samples:
@@ -71,7 +71,7 @@ class Sound:
         return np.pad(found, (0, last - first - len(found)))
 
     def picture(self, part: Part) -> bytes:
-        """A byte for each of a column's `ROWS`, lowest first. If columns are missing, the page asks again."""
+        """Gives a byte for each of a column's `ROWS`, lowest first. The page asks again for any it lacks."""
         if part.end <= part.start:
             raise UsageError(f"there is no picture from {part.start:g} to {part.end:g} s")
         seconds = part.end - part.start
@@ -116,7 +116,7 @@ class Sound:
         return self._file.size // _STORED.itemsize
 
     def _decode(self, last: int, deadline: float = math.inf) -> bool:
-        """Up to the sample `last`, or the recording's end. False if the deadline came first."""
+        """Decodes up to the sample `last` or the end, and returns False if the deadline came first."""
         while self._blocks and self._decoded < last:
             if time.monotonic() > deadline:
                 return False
@@ -127,7 +127,7 @@ class Sound:
                     else:
                         self._file.append(block.clip(-6e4, 6e4).astype(_STORED).tobytes())
                 except BaseException:
-                    self._start_afresh()  # or the failure would pass for the end of the recording
+                    self._start_afresh()  # Otherwise the failure would pass for the end of the recording.
                     raise
         return True
 

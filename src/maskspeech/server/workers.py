@@ -5,32 +5,23 @@ server, and in a process of its own on a server of many streams.
 """
 
 import asyncio
-import gc
 import itertools
 import math
-import multiprocessing
-import os
-import signal
-import threading
 import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from multiprocessing.managers import BaseManager
 from operator import methodcaller
 from typing import Any
 
-import numpy as np
 from fastapi import HTTPException
-from threadpoolctl import threadpool_limits
 
-from maskspeech.audio import RATE
-from maskspeech.detection.detector import Detector
 from maskspeech.model.file import Model
 from maskspeech.server.admission import Load
 from maskspeech.server.refusals import BUSY
 from maskspeech.server.sessions import Outcome, Sessions
+from maskspeech.server.worker_process import in_a_process
 from maskspeech.support.parallel.child import CrashError
 
 _LARGEST_BATCH = 32
@@ -63,11 +54,11 @@ class Worker:
         self._long_turn = asyncio.Lock()
         # The batches have a thread of their own, so that nothing else keeps them waiting.
         self._batch_thread, self._threads = ThreadPoolExecutor(1), ThreadPoolExecutor(_THREADS)
-        self.sessions = self._threads.submit(_in_a_process if own_process else Sessions, model, most_seconds)
+        self.sessions = self._threads.submit(in_a_process if own_process else Sessions, model, most_seconds)
 
     @property
     def _waiting_seconds(self) -> float:
-        """How long the stream whose turn is next has waited."""
+        """Tells how long the stream whose turn is next has waited."""
         return time.monotonic() - self._waiting[0].since if self._waiting else 0.0
 
     @property
@@ -139,37 +130,3 @@ class Worker:
         except (EOFError, ConnectionError, FileNotFoundError) as error:
             self.has_died = True
             raise CrashError("the process that scored this stream has died; connect again") from error
-
-
-def warm_up(model: Model) -> None:
-    """Refuses a model that cannot hear live audio, and loads all that it needs before a client waits."""
-    Detector(model).detect((np.zeros(RATE), RATE))
-    gc.freeze()  # Otherwise each full collection walks through all the libraries while the streams wait.
-
-
-class _Manager(BaseManager):
-    """It serves calls from several threads to one object in another process."""
-
-
-_Manager.register("Sessions", Sessions)
-
-
-def _in_a_process(model: Model, most_seconds: float) -> Any:
-    manager: Any = _Manager(ctx=multiprocessing.get_context("spawn"))
-    manager.start(_prepare_process, (model,))
-    return manager.Sessions(model, most_seconds)
-
-
-def _prepare_process(model: Model) -> None:
-    # The server still needs the results of its streams after a signal that reaches both processes.
-    for request in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(request, signal.SIG_IGN)
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
-    warm_up(model)
-    threadpool_limits(1)
-
-
-def _end_with_the_server() -> None:
-    if server := multiprocessing.parent_process():
-        server.join()
-        os._exit(1)

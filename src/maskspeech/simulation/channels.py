@@ -25,13 +25,21 @@ class Codec:
 CODECS = (Codec("ogg", "libopus", 24_000), Codec("mp3", "libmp3lame", 48_000), Codec("mp4", "aac", 48_000))
 
 
-@dataclass(frozen=True)
-class Channel:
-    microphone: Curve
-    room: Samples | None  # impulse response
-    noise_colour: Curve
-    snr_db: float
-    codec: Codec | None
+class RandomChannel:
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._microphone = random_microphone(rng)
+        self._room = random_room(rng) if rng.random() < 0.5 else None
+        self._noise_colour, self._snr_db = random_noise_colour(rng), rng.uniform(25, 50)
+        self._codec = CODECS[rng.integers(len(CODECS))] if rng.random() < 0.3 else None
+
+    def transmit(self, samples: Samples, speech_rms: float, rng: np.random.Generator) -> Samples:
+        """`speech_rms` is that of the clear speech, so that the noise is as loud with a mask as without."""
+        if self._room is not None:
+            samples = reverberated(samples, self._room)
+        noise = filtered(rng.normal(size=len(samples)).astype(np.float32), self._noise_colour)
+        noise *= speech_rms * 10 ** (-self._snr_db / 20) / rms(noise)
+        samples = filtered(samples + noise, self._microphone)
+        return through_codec(samples, self._codec) if self._codec else samples
 
 
 def random_microphone(rng: np.random.Generator, strength: float = 1.0) -> Curve:
@@ -75,7 +83,7 @@ def random_positions(rng: np.random.Generator) -> tuple[Samples, Samples]:
         impulse = np.zeros(round(decay_seconds * RATE), np.float32)
         impulse[_FILTER_TAPS // 8] = 1
         echoes = _diffuse_tail(rng, decay_seconds)
-        echoes[rng.integers(50, 400, 4)] += rng.normal(0, 0.3, 4)  # the table and the nearest walls
+        echoes[rng.integers(50, 400, 4)] += rng.normal(0, 0.3, 4)  # These come from the table and the walls.
         echoes *= 10 ** (-near_db / 20) / np.linalg.norm(echoes)
         responses.append(filtered(impulse, direct) + filtered(echoes.astype(np.float32), wall_loss))
     return responses[0], responses[1]
@@ -84,26 +92,6 @@ def random_positions(rng: np.random.Generator) -> tuple[Samples, Samples]:
 def random_noise_colour(rng: np.random.Generator) -> Curve:
     """Draw a spectrum between that of white and that of brown noise."""
     return Curve(GRID_HZ, -rng.uniform(0, 6) * np.log2(GRID_HZ / 1000) + 2 * ripple(rng, 1000))
-
-
-def random_channel(rng: np.random.Generator) -> Channel:
-    return Channel(
-        microphone=random_microphone(rng),
-        room=random_room(rng) if rng.random() < 0.5 else None,
-        noise_colour=random_noise_colour(rng),
-        snr_db=rng.uniform(25, 50),
-        codec=CODECS[rng.integers(len(CODECS))] if rng.random() < 0.3 else None,
-    )
-
-
-def transmit(samples: Samples, channel: Channel, speech_rms: float, rng: np.random.Generator) -> Samples:
-    """`speech_rms` is that of the clear speech, so that the noise is as loud with a mask as without."""
-    if channel.room is not None:
-        samples = reverberated(samples, channel.room)
-    noise = filtered(rng.normal(size=len(samples)).astype(np.float32), channel.noise_colour)
-    noise *= speech_rms * 10 ** (-channel.snr_db / 20) / rms(noise)
-    samples = filtered(samples + noise, channel.microphone)
-    return through_codec(samples, channel.codec) if channel.codec else samples
 
 
 def rms(samples: Samples) -> float:

@@ -100,7 +100,7 @@ def _down(table: Table, notes: list[str]) -> Iterator[_Point]:
     if table.columns == _HEADLESS:
         rows = list(dropwhile(lambda row: not _NUMERIC.match(row.cells[others[0]]), rows))
     columns = [column for column in others if any(_NUMERIC.match(row.cells[column]) for row in rows)]
-    if "value" in columns:  # as `compare` writes it, with the interval beside it
+    if "value" in columns:  # `compare` writes this column, with the interval's ends beside it.
         columns = ["value"]
     else:
         for row in table.rows:
@@ -122,7 +122,7 @@ def _down(table: Table, notes: list[str]) -> Iterator[_Point]:
 def _number(table: Table, row: Row, column: str) -> float:
     text = row.cells[column]
     unit = _UNIT.search(text)
-    assert unit  # it may be empty
+    assert unit  # The pattern matches an empty unit too.
     try:
         return table.number(text[: unit.start()]) * (1000 if unit[1] else 1)
     except ValueError as error:

@@ -34,10 +34,10 @@ def random_mask(rng: np.random.Generator, depth_db: tuple[float, float] = (3, 10
         start = log_uniform(rng, 700, 2500)
         loss = (np.maximum(GRID_HZ - start, 0) / (5500 - start)) ** rng.uniform(0.5, 1.3)
     loss = loss * np.exp(rng.uniform(0, 0.3) * ripple(rng, log_uniform(rng, 400, 2500)))
-    if rng.random() < 0.4:  # a moulded mask's dip, with some recovery above it
+    if rng.random() < 0.4:  # A moulded mask has a dip, with some recovery above it.
         loss = loss + rng.uniform(0.1, 0.7) * bell(log_uniform(rng, 1900, 5000), rng.uniform(0.3, 1.0))
     curve = Curve(GRID_HZ, -loss).with_depth(rng.uniform(*depth_db))
-    stiff = rng.random() < 0.3  # a stiff mask rings below the frequencies that it blocks
+    stiff = rng.random() < 0.3  # A stiff mask rings below the frequencies that it blocks.
     ring = (
         stiff * rng.uniform(0, 0.3) * curve.depth * bell(log_uniform(rng, 400, 1200), rng.uniform(0.6, 1.2))
     )

@@ -14,7 +14,7 @@ from maskspeech.support.tables.text import decoded, read_bytes
 _MUST_SPAN_HZ = (1000, 3000)
 _DEPTH_ENDS_HZ = 6000
 _LARGEST_DB = 60
-_BRIGHTER_DB = 2.0  # a mask that measures as nothing may come out slightly above 0
+_BRIGHTER_DB = 2.0  # A mask that measures as nothing may come out slightly above 0.
 _NO_MASKS_CURVE = {
     "swapped": "the clear and the masked recording were swapped",
     "not-comparable": "the two recordings cannot be compared",

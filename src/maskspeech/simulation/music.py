@@ -1,7 +1,5 @@
 """Random instrumental music, from which a network learns what is not speech."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,18 +14,21 @@ _CYCLE = 1024  # samples in a wavetable
 _BELL_PARTIALS = np.array([1, 2.76, 3.9, 5.4, 8.9])
 
 
-@dataclass(frozen=True)
 class _Instrument:
-    body: Curve  # the resonances that colour every note
-    slope: float  # how fast the harmonics weaken
-    even_harmonics: float
-    attack_seconds: float
-    decay_seconds: float  # long for what is bowed or blown
-    vibrato: float  # a share of the pitch
-    scoop: float  # how far below its pitch a note starts
-    breath: float
-    players: int
-    struck_metal: bool
+    def __init__(self, rng: np.random.Generator) -> None:
+        sustained = rng.random() < 0.6  # It is bowed or blown, and not plucked or struck.
+        resonance = rng.uniform(0, 25) * bell(log_uniform(rng, 300, 3000), rng.uniform(0.8, 3))
+        self.body = Curve(GRID_HZ, resonance + rng.uniform(0, 5) * ripple(rng, log_uniform(rng, 100, 1000)))
+        self.slope = rng.uniform(0.3, 2.5)  # The harmonics weaken with this power of their number.
+        self.even_harmonics = 1 if rng.random() < 0.8 else 0.1
+        self.attack_seconds = log_uniform(rng, 0.015, 0.15) if sustained else 0.003
+        self.decay_seconds = log_uniform(rng, 0.5, 8) if sustained else log_uniform(rng, 0.08, 1)
+        # These two are shares of the pitch. A note starts below its pitch by the scoop.
+        self.vibrato = sustained * rng.choice((0, rng.uniform(0, 0.02)))
+        self.scoop = sustained * rng.choice((0, rng.uniform(0, 0.08)))
+        self.breath = log_uniform(rng, 0.001, 0.08)
+        self.players = int(rng.choice((1, 1, 3))) if sustained else 1
+        self.struck_metal = not sustained and rng.random() < 0.25
 
 
 def random_music(rng: np.random.Generator, seconds: float) -> Samples:
@@ -45,26 +46,9 @@ def random_music(rng: np.random.Generator, seconds: float) -> Samples:
     return music
 
 
-def _random_instrument(rng: np.random.Generator) -> _Instrument:
-    sustained = rng.random() < 0.6
-    body = rng.uniform(0, 25) * bell(log_uniform(rng, 300, 3000), rng.uniform(0.8, 3))
-    return _Instrument(
-        body=Curve(GRID_HZ, body + rng.uniform(0, 5) * ripple(rng, log_uniform(rng, 100, 1000))),
-        slope=rng.uniform(0.3, 2.5),
-        even_harmonics=1 if rng.random() < 0.8 else 0.1,
-        attack_seconds=log_uniform(rng, 0.015, 0.15) if sustained else 0.003,
-        decay_seconds=log_uniform(rng, 0.5, 8) if sustained else log_uniform(rng, 0.08, 1),
-        vibrato=sustained * rng.choice((0, rng.uniform(0, 0.02))),
-        scoop=sustained * rng.choice((0, rng.uniform(0, 0.08))),
-        breath=log_uniform(rng, 0.001, 0.08),
-        players=int(rng.choice((1, 1, 3))) if sustained else 1,
-        struck_metal=not sustained and rng.random() < 0.25,
-    )
-
-
 def _part(rng: np.random.Generator, length: int, beat: float, pitches_hz: Wave) -> Wave:
     """A melody, a bass line or chords."""
-    instrument = _random_instrument(rng)
+    instrument = _Instrument(rng)
     centre = int(np.searchsorted(pitches_hz, log_uniform(rng, 50, 1200)))
     chord = (0,) if rng.random() < 0.65 else (0, 2, 4)
     held, rests, pace = log_uniform(rng, 0.5, 2), rng.uniform(0, 0.3), rng.choice((0.25, 0.5, 1))

@@ -10,9 +10,9 @@ from maskspeech.simulation.curves import Curve
 
 _HOP_SECONDS = 0.016
 _QUIETEST_SHARE = 0.1
-_FLOOR_MARGIN = 1.3  # noise swings about its mean, and its peaks are not speech
+_FLOOR_MARGIN = 1.3  # Noise swings about its mean, and its peaks are not speech.
 _PAUSE_TO_SPEECH_DB = (7.0, 13.0)
-_DIGITAL_SILENCE = 1e-10  # of the loudest frame's power
+_DIGITAL_SILENCE = 1e-10  # This is a share of the loudest frame's power.
 
 
 def voice_share(power: Samples, speech_bins: int | None = None) -> Samples:

@@ -21,8 +21,6 @@ _MOST_TIERS_SHOWN = 12
 @dataclass(frozen=True)
 class Speakers:
     turns: list[Interval]  # They are in order, and one speaker's turns neither touch nor overlap.
-    taken: list[str]  # These tiers were taken for people.
-    passed_over: list[str]
     warnings: list[str]
 
 
@@ -75,7 +73,7 @@ def _speakers(document: Document, wanted: Sequence[str] | None, name: str) -> Sp
             f"in {name}, {100 * share:.0f} % of the speech belongs to several speakers at once, and cannot "
             f"be judged; if one of {_listed(by_tier)} is no person, name the others with --tiers"
         )
-    return Speakers(turns, list(by_tier), passed_over, warnings)
+    return Speakers(turns, warnings)
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -15,7 +15,7 @@ from maskspeech.audio import RATE, Samples
 from maskspeech.audio.writer import encode
 from maskspeech.research.corpus.items import Item
 from maskspeech.research.simulated.sources import PIECE_SECONDS, annotations, pieces
-from maskspeech.simulation.channels import Channel, random_channel, rms, transmit
+from maskspeech.simulation.channels import RandomChannel, rms
 from maskspeech.simulation.curves import FLAT, Curve
 from maskspeech.simulation.masks import MaskFamily
 from maskspeech.simulation.wearing import wear
@@ -53,7 +53,7 @@ class Simulation:
 
     def _written(self, item: Item, stem: str, folder: Path) -> Iterator[Pair]:
         # A speaker keeps one channel, so that their other recordings can be the reference.
-        channel = random_channel(self._random("channel", item.speaker or stem)) if self.channels else None
+        channel = RandomChannel(self._random("channel", item.speaker or stem)) if self.channels else None
         beside, parts = annotations(item), pieces(item)
         # A transcript belongs to the whole recording, which must then not be cut.
         if beside or any(carried_cells(item).values()):
@@ -106,9 +106,11 @@ def _worn(samples: Samples, mask: Curve) -> Samples:
     return np.concatenate([wear(part, mask) for part in np.array_split(samples, count)])
 
 
-def _recorded(worn: Samples, clear: Samples, channel: Channel | None, rng: np.random.Generator) -> Samples:
+def _recorded(
+    worn: Samples, clear: Samples, channel: RandomChannel | None, rng: np.random.Generator
+) -> Samples:
     """Gain and noise follow the clear speech, so that neither depends on the mask."""
     gain = 10 ** (rng.uniform(*_LEVEL_DB) / 20) / rms(clear)
     gain = min(gain, _LOUDEST_PEAK * rng.uniform(0.5, 1) / float(np.abs(clear).max()))
     worn = worn * np.float32(gain)
-    return transmit(worn, channel, gain * rms(clear), rng) if channel else worn
+    return channel.transmit(worn, gain * rms(clear), rng) if channel else worn
