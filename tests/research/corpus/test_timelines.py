@@ -1,6 +1,8 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
+from commands import succeed
 from voices import voice, write_wav
 
 from maskspeech.research.corpus.load import load_corpus
@@ -94,3 +96,12 @@ def test_label_files_that_disagree_or_have_no_recording_are_problems():
     Path("in/b.txt").write_text("0\t1\tmask\n")
     with pytest.raises(CorpusError, match=r"(?s)2 problems.*different labels.*b\.txt: it has no recording"):
         load_corpus("in")
+
+
+@pytest.mark.parametrize(("name", "channels"), [("elan", [1, 2]), ("audacity", [None])])
+def test_label_files_of_a_run_by_channel_give_each_speakers_own_channel(name, channels):
+    one, other = voice(4), voice(4, 1)
+    write_wav(Path("in/a.wav"), np.column_stack([np.append(one, one / 3), np.append(one / 3, other)]))
+    says_mask = "--threshold", 0.0001, "--prior", 0.9999
+    succeed("detect", "in", "--speakers", "channels", "--format", name, "-o", "out", "--jobs", 1, *says_mask)
+    assert [item.channel for item in load_corpus(f"out/{name}").items] == channels

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import typer
+from scipy.signal import resample_poly
 from typer.testing import CliRunner
-from voices import write_wav
+from voices import voice, write_wav
 
 import maskspeech
 from maskspeech.cli.verbs.evaluate import evaluate
@@ -188,6 +189,13 @@ def test_warnings_go_wherever_the_result_does(tmp_path, models, caplog, speaker,
     for output in (text, caplog.text, (tmp_path / "r.html").read_text(), str(scores(tmp_path)["warnings"])):
         assert "the masks are simulated" in output
         assert cause in output
+
+
+def test_telephone_speech_is_pointed_out(tmp_path):
+    write_wav(tmp_path / "clear/a.wav", voice(2))
+    write_wav(tmp_path / "mask/call.wav", resample_poly(voice(2, 1), 1, 2), 8000)
+    warning, *_ = maskspeech.evaluate(tmp_path).warnings
+    assert re.fullmatch(r"1 of 2 rows do not reach 7 kHz.*: mask/call\.wav", warning)
 
 
 def test_pairs_in_order(tmp_path, models):

@@ -3,10 +3,10 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path, PureWindowsPath
 
 from maskspeech.archive.exchange.outgoing import written_for
@@ -48,13 +48,13 @@ def items_of(recording: Path, name: str, intervals: Iterable[Interval]) -> list[
     return with_timeline_speakers(items)
 
 
-def as_judged(items: Iterable[Item], results: ResultsFolder, recording: ListedRecording) -> list[Item]:
+def as_judged(items: Iterable[Item], results: ResultsFolder, recording: ListedRecording) -> Iterator[Item]:
     """Give each item the track and the channel on which `detect` judged it, and a listener heard it."""
-    channel_at = partial(results.channel_at, recording.number)
-    return [
-        replace(item, track=recording.track, channel=channel_at(item.start, item.end or recording.duration))
-        for item in items
-    ]
+    for item in items:
+        channel = recording.channel
+        if item.speaker:  # A stretch without one, as in an Audacity track, may span several people's turns.
+            channel = results.channel_at(recording.number, item.start, item.end or recording.duration)
+        yield replace(item, track=recording.track, channel=channel)
 
 
 def _mentions_a_class(path: Path) -> bool:
@@ -90,7 +90,7 @@ def _read_all(paths: Iterable[Path], top: Path) -> list[Item]:
 def _read(path: Path, top: Path, beside: dict[str, list[Path]]) -> tuple[Path, list[Item]]:
     """Return a label file's recording, and its items."""
     read = read_label_file(path)
-    _, listed, versions = written_for(path, read.document.revision) or (None, None, [])
+    results, listed, versions = written_for(path, read.document.revision) or (None, None, [])
     media = sorted(read.document.media, key=lambda link: PureWindowsPath(link).stem != path.stem)
     # A file with no labels is passed over here, whether or not its recording can be found.
     intervals = read.intervals(next(iter(media), ""))
@@ -100,8 +100,9 @@ def _read(path: Path, top: Path, beside: dict[str, list[Path]]) -> tuple[Path, l
     origins = versions if len(versions) == 1 else possible_origins(intervals, versions)
     name = recording.relative_to(top).as_posix() if recording.is_relative_to(top) else recording.name
     items = items_of(recording, name, as_meant(intervals, origins))
-    if listed:
-        items = [replace(item, track=listed.track, channel=listed.channel) for item in items]
+    if results and listed:
+        with ResultsFolder(results) as folder:
+            items = list(as_judged(items, folder, listed))
     return recording, items
 
 

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 from maskspeech.features.sets import feature_set
 from maskspeech.model.experts import DESCRIPTORS, ExpertsScorer
-from maskspeech.model.fusion import FusionScorer
 from maskspeech.model.linear import LinearScorer
 from maskspeech.model.representations import Plain, Representation
 from maskspeech.model.scorer import Features, Scorer
@@ -39,16 +38,10 @@ def descriptor_cues(
 ) -> Iterator[tuple[int | None, list[DescriptorCue]]]:
     """Rank the descriptors of the scorer, or of each member of a fusion. `items` must hold both classes."""
     items = [item for item in items if item.label]
-    members = _members(scorer)
+    members = scorer.leaves()
     for number, member in enumerate(members, 1):
         if cues := _cues(member, items):
             yield number if len(members) > 1 else None, sorted(cues, key=lambda cue: -cue.share)
-
-
-def _members(scorer: Scorer) -> list[Scorer]:
-    if not isinstance(scorer, FusionScorer):
-        return [scorer]
-    return [inner for member in scorer.members for inner in _members(member)]
 
 
 def _cues(scorer: Scorer, items: Sequence[Item]) -> list[DescriptorCue]:

@@ -129,17 +129,13 @@ def _predicted(model: Model, items: Sequence[Item], unit: Unit, blind: bool) -> 
     """Return the predictions, with warnings of the items that the model could not judge as usual."""
     evidence, warnings = evidence_of(model, items), []
     predictions = predict_from(model, items, evidence, references_of(model, items, blind), unit)
-    if model.task.bandwidth_check and "bands" in model.scorer.feature_names:
-        narrow = [
-            item.name
-            for item, own in zip(items, evidence, strict=True)
-            if own.bandwidth_hz(model.task) < FULL_HZ
-        ]
-        if len(narrow) >= _NOTABLE_SHARE * len(items):
-            warnings.append(
-                f"{len(narrow)} of {len(items)} rows do not reach 7 kHz, like telephone speech. A mask is "
-                f"heard mostly from 4 to 7 kHz, so `detect` would call them uncertain: {first_few(narrow)}"
-            )
+    bandwidths = (own.bandwidth_hz(model.task) for own in evidence)
+    narrow = [item.name for item, hz in zip(items, bandwidths, strict=True) if hz < FULL_HZ]
+    if "bands" in model.scorer.feature_names and len(narrow) >= _NOTABLE_SHARE * len(items):
+        warnings.append(
+            f"{len(narrow)} of {len(items)} rows do not reach 7 kHz, like telephone speech. A mask is heard "
+            f"mostly from 4 to 7 kHz, so `detect` would call them uncertain: {first_few(narrow)}"
+        )
     if model.scorer.uses_reference and not blind:
         referenced = set(predictions.name[predictions.referenced])
         if unused := [item.name for item in items if item.reference and item.name not in referenced]:

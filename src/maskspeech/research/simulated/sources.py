@@ -34,17 +34,17 @@ def annotations(item: Item) -> dict[str, bytes]:
 def _cropped(path: Path, start: float, end: float | None) -> str:
     """Cut a TextGrid's interval tiers to a span, and count their times from its start."""
     from praatio.utilities.errors import PraatioException
-    from praatio.utilities.textgrid_io import getTextgridAsStr
 
     try:
         tiers = textgrid.read(decoded(read_bytes(path, path, "a TextGrid")) or "").tiers
         seconds = (end or max((tier.end or 0 for tier in tiers), default=0)) - start
-        extent, cropped = {"xmin": 0.0, "xmax": seconds}, []
+        cropped = []
         for tier in tiers:
             moved = ((max(e.start - start, 0), min(e.end - start, seconds), e.label) for e in tier.intervals)
-            kept = [(first, last, label) for first, last, label in moved if first < last]
-            cropped.append({"class": "IntervalTier", "name": tier.name, "entries": kept, **extent})
-        return getTextgridAsStr(extent | {"tiers": cropped}, "long_textgrid", includeBlankSpaces=True)
+            cropped.append(
+                (tier.name, [(first, last, label or "") for first, last, label in moved if first < last])
+            )
+        return textgrid.text_of(cropped, seconds)
     except (ValueError, PraatioException) as error:
         raise AudioError(f"{path} cannot be cut to its row's start and end: {error}") from error
 
