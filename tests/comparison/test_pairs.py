@@ -11,11 +11,12 @@ from voices import RATE, voice
 
 import maskspeech
 from maskspeech.audio import find_audio, read
-from maskspeech.comparison.pairing.alignment import align
+from maskspeech.comparison.pairing.alignment import Alignment, align
 from maskspeech.comparison.pairing.kinds import pairing_of
 from maskspeech.comparison.pairing.sides import Side
 from maskspeech.comparison.phonetic import transcripts
 from maskspeech.comparison.spectrum.spectra import cell_power
+from maskspeech.comparison.stoi import stoi_sums
 from maskspeech.simulation.channels import filtered
 from maskspeech.simulation.curves import FLAT, Curve
 from maskspeech.simulation.wearing import wear
@@ -64,6 +65,13 @@ def test_a_dropout_does_not_bend_the_curve():
     assert broken.level_db == pytest.approx(whole.level_db, abs=0.05)
     assert broken.attenuation_db == pytest.approx(whole.attenuation_db, abs=0.15)
     assert (whole.warnings, "falls silent in 1" in broken.warnings[0]) == ([], True)
+
+
+def test_extended_stoi_is_the_same_every_time_where_a_side_is_silent():
+    silenced = SPEECH.copy()
+    silenced[RATE : 2 * RATE] = 0
+    pair = side(SPEECH), side(silenced), Alignment(0, None, 0, 2)
+    np.testing.assert_equal(stoi_sums(*pair), stoi_sums(*pair))
 
 
 def test_a_quieter_background_is_no_dropout():

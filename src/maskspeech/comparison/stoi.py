@@ -18,8 +18,6 @@ _PLACEHOLDER = 1e-5  # what pystoi returns for too little speech
 
 def stoi_sums(clear: Side, masked: Side, alignment: Alignment) -> tuple[Floats, Floats]:
     """STOI and extended STOI times the seconds of speech that gave them, and those seconds; both (1, 2)."""
-    from pystoi import stoi
-
     sums, total = np.zeros((2, 1, 2))
     for start, end in pieces(alignment.start, alignment.end, _PIECE_SECONDS):
         inside = (clear.times * RATE >= start) & (clear.times * RATE < end)
@@ -33,10 +31,22 @@ def stoi_sums(clear: Side, masked: Side, alignment: Alignment) -> tuple[Floats, 
         if not sides[1].any():
             continue
         reference, heard = (resample(side / np.abs(side).max(), RATE, _STOI_RATE) for side in sides)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Not enough STFT frames")
-            scores = np.array([stoi(reference, heard, _STOI_RATE, extended) for extended in (False, True)])
+        scores = _scores(reference, heard)
         if scores[0] != _PLACEHOLDER:
             sums += seconds * scores
             total += seconds
     return sums, total
+
+
+def _scores(reference: Floats, heard: Floats) -> Floats:
+    """Extended STOI adds noise from NumPy's global generator, which decides its value in digital silence."""
+    from pystoi import stoi
+
+    state = np.random.get_state()
+    np.random.seed(0)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Not enough STFT frames")
+            return np.array([stoi(reference, heard, _STOI_RATE, extended) for extended in (False, True)])
+    finally:
+        np.random.set_state(state)

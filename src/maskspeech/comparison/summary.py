@@ -49,6 +49,7 @@ def summarise(
     bands = dict(zip(map(str, BAND_HZ), map(curve.figure, curve.band_db.T), strict=True))
     stoi, extended = (_stoi(sums.stoi, column, unit) for column in range(2))
     better_ear = for_listener(masks_curve, listener, has_loss)
+    warnings = [headline] * wrong_pair + [SIMULATED] * simulated
     result = Comparison(
         verdict=verdict,
         headline=headline,
@@ -79,9 +80,7 @@ def summarise(
         extended_stoi_interval=extended[1],
         confusions=None if tally.kind == "different-texts" else sums.confusions.summary(),
         not_available={},
-        warnings=[headline] * wrong_pair
-        + [SIMULATED] * simulated
-        + [*_warnings(tally, masks_curve, listener)],
+        warnings=[*warnings, *_warnings(tally, masks_curve, listener)],
         unmatched=[] if tally.given else matched.unmatched(name),
         failures=tally.failures,
         pairs=tally.pairs,
@@ -116,15 +115,13 @@ def _reasons(result: Comparison, tally: Tally, listener: Listener, phones: bool)
     too_high = "the frequencies that it needs are in the noise floor or beyond the bandwidth"
     too_high = no_curve if result.level_db is None else too_high
     undecoded = too_little if phones or not result.n_pairs else _NOT_ASKED
+    no_confusions = _NO_CONFUSIONS.get(result.kind, undecoded) if phones else undecoded
     reasons: dict[str, tuple[object, str]] = {
         "attenuation_db": (tally.given or result.level_db, no_curve),
         "depth_db": (result.depth_db, too_high),
         "sii": (result.sii, "the difference is not a mask's" if result.verdict in WRONG_PAIRS else too_high),
         "stoi": (result.stoi, _NO_STOI.get(result.kind, undecoded)),
-        "confusions": (
-            result.confusions,
-            _NO_CONFUSIONS.get(result.kind, undecoded) if phones else undecoded,
-        ),
+        "confusions": (result.confusions, no_confusions),
     }
     if not phones or tally.given:
         reasons["sound_classes"] = (None, undecoded)
@@ -134,10 +131,7 @@ def _reasons(result: Comparison, tally: Tally, listener: Listener, phones: bool)
             reason = "without hearing aids, this listener hears almost none of the speech, mask or no mask"
         reasons["snr_loss_db"] = (result.sii.snr_loss_db, reason)
         if listener.owns_aids:
-            reasons["mask_program"] = (
-                result.mask_program,
-                "the recordings show no clear loss to make up for",
-            )
+            reasons["mask_program"] = result.mask_program, "the recordings show no clear loss to make up for"
     return {key: reason for key, (value, reason) in reasons.items() if value is None}
 
 
