@@ -2,11 +2,19 @@
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 
 _CTRL_C_EXIT = 130
 _REQUESTS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+@contextmanager
+def _handled_by(handler: Callable[[int, object], None], numbers: Iterable[int]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for number in numbers:
+            stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
 
 
 @contextmanager
@@ -21,31 +29,20 @@ def stopping_cleanly() -> Iterator[None]:
 
     in_main = threading.current_thread() is threading.main_thread()
     heeded = [number for number in _REQUESTS if in_main and signal.getsignal(number) == signal.SIG_DFL]
-    for number in heeded:
-        signal.signal(number, interrupt)
     try:
-        yield
+        with _handled_by(interrupt, heeded):
+            yield
     except SystemExit as stop:
         if caught and stop.code == _CTRL_C_EXIT:
             stop.code = 128 + caught[0]
         raise
-    finally:
-        for number in heeded:
-            signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """A request to stop waits until the block has ended."""
     caught: list[int] = []
-    previous = {
-        each: signal.signal(each, lambda number, frame: caught.append(number))
-        for each in (signal.SIGINT, *_REQUESTS)
-    }
-    try:
+    with _handled_by(lambda number, frame: caught.append(number), (signal.SIGINT, *_REQUESTS)):
         yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
     if caught:
         signal.raise_signal(caught[0])

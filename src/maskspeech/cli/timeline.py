@@ -72,7 +72,7 @@ def _basis(judged: Segment | Speaker | Update) -> str:
 
 
 def _padded_names(speakers: Sequence[Speaker]) -> dict[str, str]:
-    """To one width on the screen, where a letter of some scripts takes two cells."""
+    """Pads the names to one width on the screen, where a letter of some scripts takes two cells."""
     shown = {speaker.name: printable(speaker.name) for speaker in speakers}
     width = max(map(cell_len, shown.values()))
     return {name: text + " " * (width - cell_len(text)) for name, text in shown.items()}

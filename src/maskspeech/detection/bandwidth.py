@@ -41,7 +41,7 @@ def bandwidth_sums(bands: Samples) -> Samples:
 
 
 def bandwidth_hz(sums: Evidence, rate: int) -> int:
-    """Roughly where the speech ends, up to `FULL_HZ`, from one row of summed `bandwidth_sums`."""
+    """Says roughly where the speech ends, up to `FULL_HZ`, from one row of summed `bandwidth_sums`."""
     speech = sums[_SPEECH]
     never_hisses = speech >= _SECONDS_THAT_HOLD_A_HISS and sums[_HISSING] < _LEAST_HISS_SHARE * speech
     heard = FULL_HZ
@@ -53,6 +53,6 @@ def bandwidth_hz(sums: Evidence, rate: int) -> int:
 
 
 def narrow_band(rows: Evidence) -> NDArray[np.bool_]:
-    """Which seconds belong to a stretch that stops short of the full band, as a telephone call does."""
+    """Marks the seconds of each stretch that stops short of the full band, as a telephone call does."""
     narrow = rows[:, _SPEECH] - 2 * np.minimum(rows[:, _PAST_TELEPHONE], rows[:, _AT_TOP])
     return viterbi(np.column_stack([0 * narrow, narrow]), _SWITCH_COST, _SHORTEST_CALL) == 1

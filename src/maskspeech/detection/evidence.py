@@ -55,11 +55,11 @@ class RecordingEvidence:
 
     @property
     def gate_seconds(self) -> Evidence:
-        """The speech in each second by the speech gate, whether or not the scorer goes by it."""
+        """This is the speech that the gate finds in each second, whether or not the scorer goes by it."""
         return self.rows[:, 0]
 
     def speech(self, task: Task) -> NDArray[np.floating]:
-        """How much speech each second holds. It is 0 for a second that is no evidence."""
+        """Says how much speech each second holds. It is 0 for a second that is no evidence."""
         seconds = self.scorer[:, 0]
         if task.speech_gate:
             seconds = np.minimum(seconds, self.gate_seconds)
@@ -95,7 +95,7 @@ def with_unknown_floor(rows: Samples, has_voices: bool) -> Samples:
 
 
 def feature_names(model: Model) -> tuple[str, ...]:
-    """What `evidence_rows` needs. The feature set of the voice network holds `bands` too."""
+    """Names what `evidence_rows` needs. The feature set of the voice network holds `bands` too."""
     others = (name for name in model.scorer.feature_names if name != "bands")
     return (voice.NAME if model.voices else "bands", *others)
 
@@ -138,7 +138,7 @@ def extract_evidence(model: Model, recording: Recording) -> RecordingEvidence:
 
 
 def extract_with_levels(model: Model, recording: Recording) -> tuple[RecordingEvidence, Samples]:
-    """The evidence, and each second's level in dB."""
+    """Gives the evidence, and each second's level in dB."""
     rate, stated_seconds = recording.header()
     extractor = EvidenceExtractor(model, recording.path)
     # Once a large block is freed, glibc stops handing back each batch's arrays, which is a third faster.

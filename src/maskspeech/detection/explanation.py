@@ -18,7 +18,7 @@ _SENTENCES: dict[Basis, str] = {
 
 
 def explain(result: Result, classes: tuple[str, str] = MASK_CLASSES) -> str:
-    """A line for each basis that was used. It is empty where there is no speech."""
+    """Gives a line for each basis that was used. It is empty where there is no speech."""
     names: dict[Basis, list[str]] = {basis: [] for basis in _SENTENCES}
     for speaker in result.speakers:
         if speaker.basis:

@@ -55,7 +55,7 @@ class Meter:
         self.is_behind = False  # judging all again is due, and has been put off
 
     def update(self, evidence: RecordingEvidence, second: int, may_relearn: bool = True) -> Update:
-        """For the second that starts at `second`. A busy caller may put off judging all again."""
+        """Judges the second that starts at `second`. A busy caller may put off judging all again."""
         end, first = second + 1, max(0, second + 1 - WINDOW_SECONDS)
         for span in self._options.reference_spans:
             start, stop = span_seconds(span)
@@ -101,7 +101,7 @@ class Meter:
         return waited >= _GROWTH * seconds or self._sounds_new(latest)
 
     def _sounds_new(self, latest: RecordingEvidence) -> bool:
-        """Like nobody so far, or unlike a speaker who has sounded in one way only."""
+        """Speech is new if it is like nobody so far, or unlike a speaker who has sounded in one way only."""
         sums, embedding = latest.total(), latest.voices[:, EMBEDDING].sum(axis=0)
         voices = np.array([embedding, *(each.embedding for each in self._speakers)])
         alike = likeness(voices, np.array([sums[0], *(each.sums[0] for each in self._speakers)]))[0, 1:]
@@ -122,7 +122,7 @@ class Meter:
     def _present_speaker(
         self, window: RecordingEvidence, spoken: Seconds
     ) -> tuple[_KnownSpeaker | None, Seconds]:
-        """Who spoke last, and which of the `spoken` seconds are theirs."""
+        """Says who spoke last, and which of the `spoken` seconds are theirs."""
         if len(self._speakers) < 2:
             return next(iter(self._speakers), None), spoken
         voices = np.array([each.embedding for each in self._speakers])

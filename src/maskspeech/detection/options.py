@@ -160,7 +160,7 @@ class Options:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """What a recording's own verdict rests on, as JSON values. A file is given by its digest."""
+        """Gives what a recording's own verdict rests on, as JSON values. A file is given by its digest."""
         settings = dict(vars(self))
         del settings["microphone"], settings["people"], settings["warns_of_verdicts"]
         settings["reference_span"] = settings.pop("reference_spans")
@@ -179,7 +179,7 @@ class Options:
         return self.speakers if isinstance(self.speakers, int) else None
 
     def turns(self, recording_name: str) -> "turns.Speakers | None":
-        """None unless the speakers are given as a file."""
+        """Gives None unless the speakers are given as a file."""
         if not isinstance(self.speakers, Path | Upload):
             return None
         from maskspeech.timelines.turns import read_speakers

@@ -85,7 +85,7 @@ def _draw_lanes(axes: Axes, result: Result, colours: dict[str, str]) -> None:
 
 
 def _spectrogram_db(recording: Recording, duration: float) -> Samples:
-    """(columns, bins) below the loudest. Frames are averaged into columns, so length costs no memory."""
+    """Gives (columns, bins) in dB below the loudest. Frames are averaged, so length costs no memory."""
     frames_per_second = RATE // _HOP
     frames = max(1, int(duration * frames_per_second))
     columns = min(frames, _MOST_COLUMNS)

@@ -95,7 +95,7 @@ def of_recording(task: Task, evidence: RecordingEvidence, name: str) -> Referenc
 def owner_of(
     reference: Reference, evidence: RecordingEvidence, seconds_by_speaker: Sequence[NDArray[np.int64]]
 ) -> tuple[int | None, list[str]]:
-    """Which speaker a reference recording is of, and what the user should know about that."""
+    """Finds the speaker whom a reference recording is of, and what the user should know about that."""
     speaking = [number for number, seconds in enumerate(seconds_by_speaker) if len(seconds)]
     if not evidence.has_voices and len(speaking) > 1:
         return None, ["this model cannot tell whose voice the reference is, so it was not used; give a span"]
@@ -133,7 +133,7 @@ def _parsed(text: str) -> Span:
 
 
 def checked_spans(given: Span | Sequence[Span] | Sequence[str] | None) -> tuple[Span, ...]:
-    """One span or several, as numbers or as they are typed.
+    """Takes one span or several, as numbers or as they are typed.
 
     >>> checked_spans(["0:10", "", "20,5:30"])
     ((0.0, 10.0), (20.5, 30.0))

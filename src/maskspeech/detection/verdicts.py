@@ -60,7 +60,7 @@ def _speaker(case: Case, judged: JudgedSpeaker) -> Speaker:
 
 
 def _pooled_label(case: Case, stretches: Sequence[JudgedStretch]) -> RecordingLabel:
-    """The label of the mean probability, if some stretch has that label and most speech reaches 7 kHz."""
+    """The mean probability gives the label, if some stretch has that label and most speech reaches 7 kHz."""
     if len(stretches) == 1:
         return stretches[0].label
     longest = max(stretches, key=lambda each: each.speech_seconds)

@@ -135,7 +135,7 @@ class RestorationStream:
 
 
 def without_delay(stream: RestorationStream, blocks: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:
-    """The restored blocks, so that each sample has the place that it had in the input."""
+    """Yields the restored blocks, so that each sample has the place that it had in the input."""
     early = stream.delay
     for block in blocks:
         if len(block):

@@ -82,7 +82,7 @@ def loss_between(masked: SpeechSpectrum, clear: SpeechSpectrum) -> tuple[Curve, 
 
 @cache
 def _prior() -> tuple[Floats, Floats]:
-    """The mean and covariance of the simulator's masks, in dB."""
+    """Gives the mean and covariance of the simulator's masks, in dB."""
     rng = np.random.default_rng(0)
     curves = np.array([random_mask(rng).at(BAND_HZ) for _ in range(_DRAWS)])
     return curves.mean(axis=0), np.cov(curves.T)

@@ -97,7 +97,7 @@ def write_restored(recording: Recording, lifts: Sequence[Lift], output: Output, 
 
 
 def keys_in(path: Path) -> set[str]:
-    """The key that `restore` wrote last into the tags of this file, if it wrote one."""
+    """Gives the key that `restore` wrote last into the tags of this file, if it wrote one."""
     try:
         tags = tags_of(Recording(path))
     except AudioError:

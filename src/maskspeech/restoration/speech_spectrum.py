@@ -56,7 +56,7 @@ class SpeechSpectrum:
 
 
 def speech_spectra(recording: Recording, spans: Mapping[K, Sequence[Span]]) -> dict[K, SpeechSpectrum]:
-    """One spectrum for each list of spans, from one pass over the recording."""
+    """Measures one spectrum for each list of spans, from one pass over the recording."""
     hop, stated_seconds = _TRANSFORM.hop, recording.header()[1]
     times = {key: np.array(each).reshape(-1, 2).T for key, each in spans.items()}
     lengths = {key: (ends - starts).sum() for key, (starts, ends) in times.items()}
@@ -82,7 +82,7 @@ def speech_spectra(recording: Recording, spans: Mapping[K, Sequence[Span]]) -> d
 
 
 def _syllables(window: Window, count: int) -> tuple[Samples, Samples, NDArray[np.bool_]]:
-    """The amplitudes (count, bands) of the voice and of the floor, and which steps hold speech."""
+    """Gives the amplitudes (count, bands) of the voice and of the floor, and which steps hold speech."""
     power = _TRANSFORM.band_power(_TRANSFORM.spectra(window.samples))
     floor, first = noise_floor(power), window.own.start // _TRANSFORM.hop
     voice, floor, power = (

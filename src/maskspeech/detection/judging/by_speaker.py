@@ -49,7 +49,7 @@ def mean_probability(stretches: Sequence[JudgedStretch]) -> float | None:
 
 
 def _references(case: Case, alone: Sequence[Seconds]) -> tuple[dict[int, Reference], list[str]]:
-    """By speaker. A few words of someone else in a span are too little to be that person's reference."""
+    """The keys are speakers' numbers. Someone's few words in a span are too little to be their reference."""
     if case.reference:
         owner, warnings = owner_of(case.reference, case.evidence, alone)
         return {} if owner is None else {owner: case.reference}, warnings

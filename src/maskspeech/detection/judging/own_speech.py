@@ -34,7 +34,7 @@ class Changes:
 
 
 def lasting_states(log_odds: Floats) -> NDArray[np.int64]:
-    """Clear, undecided or masked. Without the middle state, a sure stretch would swallow a doubtful one."""
+    """The states are clear, undecided and masked. With two, a sure stretch would swallow a doubtful one."""
     half = log_odds.clip(-_SUREST_SECOND, _SUREST_SECOND) / 2
     scores = np.column_stack([-half, np.full_like(half, _UNDECIDED), half])
     return viterbi(scores, _SWITCH_COST, SHORTEST_STATE)

@@ -27,7 +27,7 @@ _MOST_EFFECTIVE_SECONDS = 60  # A voice's drift does not average out, so more sp
 
 
 class Splits:
-    """Of one or more seconds of a speaker's speech. A split is given as flags that mark the duller ones."""
+    """The ways to divide a speaker's seconds, which must not be none. Flags mark the duller seconds."""
 
     def __init__(self, scorer: Scorer, recording: RecordingEvidence, seconds: NDArray[np.int64]) -> None:
         self._scorer, self._recording, self._seconds = scorer, recording, seconds
@@ -53,7 +53,7 @@ class Splits:
         return list({duller.tobytes(): duller for duller in found if duller is not None}.values())
 
     def inputs(self, duller: Flags) -> dict[str, Floats]:
-        """For each stretch of duller speech, what sets it apart from all the brighter speech."""
+        """Measures what sets each stretch of duller speech apart from all the brighter speech."""
         rows, stretches = self._speech.scorer, [slice(*each) for each in runs(duller) if duller[each[0]]]
         sums = np.array([*(rows[each].sum(axis=0) for each in stretches), rows[duller].sum(axis=0)])
         *own, pooled = self._scorer.log_odds(sums, rows[~duller].sum(axis=0))
@@ -85,13 +85,13 @@ class Splits:
         return found
 
     def _levels(self, duller: Flags) -> tuple[float, float, float]:
-        """The mean scores of the duller and of the brighter seconds, and the variance around them."""
+        """Gives the mean scores of the duller and of the brighter seconds, and the variance around them."""
         scores, weights = self._scores, self._weights
         high, low = (scores[side] @ weights[side] / weights[side].sum() for side in (duller, ~duller))
         return high, low, (scores - np.where(duller, high, low)) ** 2 @ weights / weights.sum() + 1e-3
 
     def _gain(self, duller: Flags) -> float:
-        """How much better two levels fit than one, in log likelihood, less the cost of the switches."""
+        """Says how much better two levels fit than one, in log likelihood, less the cost of the switches."""
         scores, weights = self._scores, self._weights
         overall = (scores - scores @ weights / weights.sum()) ** 2 @ weights / weights.sum() + 1e-3
         switches = self._costs[1:] @ np.diff(duller)
@@ -101,13 +101,13 @@ class Splits:
 
 
 def dullness_among(scorer: Scorer, rows: Evidence) -> Floats:
-    """How much duller each row of evidence is than all of them together."""
+    """Says how much duller each row of evidence is than all of them together."""
     whole = np.broadcast_to(rows.sum(axis=0), rows.shape)
     return scorer.log_odds(rows, whole) - scorer.log_odds(whole, rows)
 
 
 def levels_db(speech: RecordingEvidence) -> Floats:
-    """The level of the louder seconds, and the low and the high noise floor against the voice."""
+    """Gives the level of the louder seconds, and the low and the high noise floor against the voice."""
     voices, weights = speech.voices, speech.gate_seconds
     levels = voices[:, LEVEL_DB].astype(np.float64) / weights
     floors = np.median(voices[:, FLOORS_DB] / weights[:, None] + levels[:, None], axis=0)
@@ -116,7 +116,7 @@ def levels_db(speech: RecordingEvidence) -> Floats:
 
 
 def other_causes(change_db: Floats) -> dict[str, Floats]:
-    """The decision's inputs, from a change in `levels_db`. Falls are squared, since small ones are usual."""
+    """Gives the decision's inputs for a change in `levels_db`. Falls are squared, as small ones are usual."""
     level, low, high = change_db.T
     values = (
         abs(level),

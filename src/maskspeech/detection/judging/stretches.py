@@ -85,7 +85,7 @@ class SpeakerSpeech:
         return stretches
 
     def parts(self) -> Iterator[tuple[slice, Inputs | None]]:
-        """Each stretch of the full-band speech, and if some of it is known, the inputs for the rest."""
+        """Yields each stretch of full-band speech. One that is partly known has the decision's inputs."""
         labels, states = self.full_band_labels, self._changes.states
         held = nearest_labels(states, labels)
         for start, end in runs(3 * states + held):
@@ -114,7 +114,7 @@ class SpeakerSpeech:
 
     @cached_property
     def bandwidth_hz(self) -> int:
-        """Of all of the speaker's speech."""
+        """It is measured on all of the speaker's speech."""
         return self.evidence.bandwidth_hz(self.model.task, self.seconds)
 
     @cached_property
@@ -152,7 +152,7 @@ class SpeakerSpeech:
         return self._labelled(seconds, basis, p_mask, self._changes.p_if_steady[part].max())
 
     def _after_change(self, part: slice) -> tuple[Basis, float]:
-        """For a stretch of a voice that sounds in two ways."""
+        """Gives the basis and the probability of a stretch, in a voice that sounds in two ways."""
         changes, known = self._changes, self.known
         basis, changed = known.basis if known else "own-speech", float(changes.p_mask[part].max())
         compared = float(sigmoid(known.log_odds(self.model.scorer, self._unknown_sums(part))))
@@ -177,7 +177,7 @@ class SpeakerSpeech:
         return self.evidence.total(seconds[unknown] if unknown.any() else seconds)
 
     def _compared(self, sums: Evidence) -> tuple[Basis, float]:
-        """Against the speaker's known speech, or else the microphone's others, or else people in general."""
+        """Compares with the speaker's known speech, or else the microphone's other people, or else anyone."""
         log_odds = self.known.log_odds(self.model.scorer, sums)
         if self.known and self.model.scorer.uses_reference:
             return self.known.basis, float(sigmoid(log_odds))

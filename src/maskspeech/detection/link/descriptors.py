@@ -28,7 +28,7 @@ def pack(descriptors: Samples) -> bytes:
 
 
 def unpack(payload: bytes) -> Samples:
-    """(96, 130). The deltas of the last rows are inexact, since the sender's rest on frames beyond them."""
+    """Gives (96, 130). The last rows' deltas are inexact, since the sender had the frames beyond them."""
     low, high = np.frombuffer(payload, "<f4", 2 * STATICS).reshape(2, STATICS).astype(np.float64)
     codes = np.frombuffer(payload, np.uint8, offset=_RANGE_BYTES).reshape(FRAMES, STATICS)
     statics = np.select(

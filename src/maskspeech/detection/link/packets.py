@@ -66,7 +66,7 @@ class Parser:
         return packets
 
     def _claimed_size(self) -> int:
-        """Of the packet at the front, or 0 if none starts there."""
+        """Gives the size of the packet at the front, or 0 if none starts there."""
         if len(self._held) < _ENVELOPE.size:
             return 0
         magic, _, body = _ENVELOPE.unpack_from(self._held)

@@ -17,7 +17,7 @@ _EMBEDDING_STEPS = 127
 
 
 def pack_evidence(model: Model, row: Samples) -> bytes:
-    """A row after its bandwidth sums: half floats, then the voice's embedding in a byte a value."""
+    """Packs a row without its bandwidth sums: half floats, then the voice's embedding in a byte a value."""
     embedding = np.zeros(len(row), np.bool_)
     embedding[EMBEDDING] = bool(model.voices)
     steps = np.round(row[embedding] * _EMBEDDING_STEPS)
@@ -25,7 +25,7 @@ def pack_evidence(model: Model, row: Samples) -> bytes:
 
 
 def unpack_evidence(model: Model, content: bytes) -> Samples | None:
-    """None if it has the wrong size."""
+    """Gives None if the content has the wrong size."""
     steps = EMBEDDING_SIZE if model.voices else 0
     halves = model.scorer.evidence_width + (VOICE_SUMS - steps if model.voices else 0)
     floors = 2 * FLOORS_DB.start, 2 * FLOORS_DB.stop

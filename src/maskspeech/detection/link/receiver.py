@@ -30,7 +30,7 @@ class Receiver:
         self._repeated = self._reordered = 0
 
     def feed(self, piece: bytes, *, final: bool = False) -> list[int]:
-        """The seconds that `piece` has added."""
+        """Returns the seconds that `piece` has added."""
         return [packet.second for packet in self._parser.feed(piece, final=final) if self._take(packet)]
 
     def evidence(self) -> RecordingEvidence:
@@ -116,7 +116,7 @@ class Receiver:
 
 
 def holds_packets(recording: Recording) -> bool:
-    """Told by a whole packet near the start, so that neither the name nor a damaged first packet matters."""
+    """Any whole packet near the start shows it, so neither the name nor a damaged first packet matters."""
     if not recording.is_file:
         return False
     with recording.opened() as file:
@@ -125,7 +125,7 @@ def holds_packets(recording: Recording) -> bool:
 
 
 def receive_file(model: Model, recording: Recording) -> tuple[Model, RecordingEvidence]:
-    """The model that can judge the packets, and their evidence."""
+    """Gives the model that can judge the packets, and their evidence."""
     receiver = Receiver(model, recording.name, min(recording.most_seconds, LONGEST_STREAM_SECONDS))
     with recording.opened() as file:
         for piece in iter(partial(file.read, _READ_BYTES), b""):

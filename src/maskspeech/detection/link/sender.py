@@ -15,7 +15,7 @@ from maskspeech.support import progress
 
 
 def packets_of(model: Model, recording: Recording) -> Iterator[Packet]:
-    """Descriptors if they are all that the model reads; otherwise its evidence."""
+    """The packets hold descriptors if those are all that the model reads, and otherwise its evidence."""
     kind = Kind.DESCRIPTORS if model.scorer.feature_names == (descriptors.FEATURES,) else Kind.EVIDENCE
     extractor, sender = EvidenceExtractor(model, recording.path), SENDER.pack(*sender_of(model))
 

@@ -67,7 +67,7 @@ class MicrophoneGroup:
         return self.people >= FEWEST_PEOPLE
 
     def probability(self, score: float) -> float:
-        """Of a mask, from the blind log odds."""
+        """Turns the blind log odds of a mask into its probability within the group."""
         clear, masked = _densities(score)
         return float((self.weights * _SHARE * masked / (_SHARE * masked + (1 - _SHARE) * clear)).sum())
 
@@ -94,7 +94,7 @@ def _counts(samples: Sequence[VoiceSample]) -> Floats:
 
 
 def _densities(score: float) -> tuple[Floats, Floats]:
-    """Of the score, without a mask and with one."""
+    """Gives the density of the score without a mask, and with one."""
     above, wider = score - _LEVEL, np.hypot(_SCATTER, _MASK_SCATTER * _GAP)
     # The extra scatter of masks lies on the dull side alone, or a very bright voice would look masked.
     masked = _heavy_tailed(above - _GAP, np.where(above > _GAP, wider, _SCATTER), (_SCATTER + wider) / 2)

@@ -36,7 +36,7 @@ class VoiceSample:
 
 
 def drawn(samples: Iterable[VoiceSample], spare: int = 0) -> list[VoiceSample]:
-    """As many as are worth going through, by lot. Those that are certain come first."""
+    """Draws as many samples as are worth going through, at random. Those that are certain come first."""
     ordered = sorted(samples, key=lambda each: each.lot)
     by_kind = ([each for each in ordered if each.is_certain == certain] for certain in (True, False))
     return [each for own in by_kind for each in own[: MOST_SAMPLES + spare]]

@@ -74,7 +74,7 @@ def _sound_alike(one: VoiceSample, other: VoiceSample) -> bool:
 
 
 def _known_elsewhere(model: Model, own: Sequence[VoiceSample], elsewhere: Sequence[VoiceSample]) -> Known:
-    """What is certain in their other recordings, or else their brighter speech if they sound in two ways."""
+    """Gives a person's certain speech from other recordings, or else their brighter speech if it differs."""
     if not (elsewhere and model.scorer.uses_reference):
         return Known()
     if certain := [each for each in elsewhere if each.is_certain]:
@@ -85,7 +85,7 @@ def _known_elsewhere(model: Model, own: Sequence[VoiceSample], elsewhere: Sequen
 
 
 def _brighter(model: Model, sums: Evidence) -> Evidence | None:
-    """In order of dullness, they are cut where the two sides differ most for their amount of speech."""
+    """The samples are sorted by dullness, and cut where the two sides differ most for their speech."""
     log_odds, ordered = model.scorer.log_odds, sums[np.argsort(dullness_among(model.scorer, sums))]
     bright, dull = ordered.cumsum(axis=0)[:-1], ordered[::-1].cumsum(axis=0)[-2::-1]
     dullness = log_odds(dull, bright)
@@ -95,7 +95,7 @@ def _brighter(model: Model, sums: Evidence) -> Evidence | None:
 
 
 def samples_of(recording: Case) -> dict[str, list[VoiceSample]]:
-    """From the verdicts on the recording by itself, at even odds."""
+    """The samples come from the verdicts on the recording by itself, at even odds."""
     even = replace(recording.options, threshold=0.5, prior=0.5)
     speakers, _ = judge_speakers(replace(recording, options=even))
     return {each.name: _speaker_samples(recording, each) for each in speakers}

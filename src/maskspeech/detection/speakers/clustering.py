@@ -32,7 +32,7 @@ def likeness(embeddings: Floats, seconds: Floats) -> Floats:
 
 
 def from_voices(embeddings: Floats, seconds: Floats, count: int | None = None) -> SpeakerSpans:
-    """Each second's summed embedding and its seconds of speech. Without `count`, it finds how many speak."""
+    """Takes each second's summed embedding and its speech. Without `count`, it finds how many speak."""
     spoken = np.flatnonzero(seconds > 0)
     speaker, shared = np.full(len(seconds), NOBODY), np.zeros(len(seconds), np.bool_)
     speaker[spoken] = 0
@@ -45,7 +45,7 @@ def from_voices(embeddings: Floats, seconds: Floats, count: int | None = None) -
 
 
 def nearest_voices(embeddings: Floats, voices: Floats, switch_costs: ArrayLike = _SWITCH_COST) -> Labels:
-    """For each second's summed embedding, which of `voices` speaks."""
+    """Says which of `voices` speaks in each second, from that second's summed embedding."""
     return viterbi(embeddings @ _unit(voices).T, switch_costs, _SHORTEST_TURN)
 
 
@@ -66,7 +66,7 @@ def _clustered(
 
 
 def _first_groups(embeddings: Floats, seconds: Floats, count: int | None) -> Floats:
-    """From pairs of neighbouring seconds, spread over the recording.
+    """Forms the first groups from pairs of neighbouring seconds, spread over the recording.
 
     Someone who says little in a long recording can fall between those, so the passages that are least like
     any group then form groups of their own.
@@ -98,7 +98,7 @@ def _speaking_most(seconds: Floats, count: int | None) -> Labels:
 
 
 def _merged(sums: Floats, seconds: Floats, least_likeness: float, fewest: int) -> tuple[Floats, Floats]:
-    """Joins the two likest groups, until none are alike or `fewest` are left."""
+    """Joins the two most alike groups, until none are alike or `fewest` are left."""
     sums, seconds = sums.astype(np.float64), seconds.astype(np.float64)
     alive = np.ones(len(sums), np.bool_)
     directions = _directions(sums, seconds)
@@ -120,7 +120,7 @@ def _merged(sums: Floats, seconds: Floats, least_likeness: float, fewest: int) -
 def _holds_two_voices(
     embeddings: Floats, labels: Labels, after_pause: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
-    """At a change of speaker with no pause, whichever of the two seconds is less surely one person's."""
+    """At each change of speaker with no pause, it marks the second that is less surely one person's."""
     shared = np.zeros(len(labels), np.bool_)
     after = np.flatnonzero((np.diff(labels, prepend=labels[0]) != 0) & ~after_pause)
     voices = _unit((labels == np.arange(labels.max() + 1)[:, None]) @ embeddings)

@@ -67,7 +67,7 @@ def from_channels(level_db: NDArray[np.floating], speech: NDArray[np.floating]) 
 
 
 def _gains_db(level_db: NDArray[np.floating], speaking: NDArray[np.bool_]) -> NDArray[np.floating]:
-    """How loud each channel's own speaker is. A channel that only overhears is measured as the loudest is."""
+    """Gives the level of each channel's own speaker. A channel that only overhears gets the loudest one's."""
     peaks = np.full(len(level_db), -np.inf)
     for channel in np.flatnonzero(speaking.any(axis=1)):
         peaks[channel] = np.percentile(level_db[channel, speaking[channel]], 90)
