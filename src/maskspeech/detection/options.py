@@ -16,7 +16,7 @@ from maskspeech.detection.reference import ReferenceRecording, Span, checked_spa
 from maskspeech.detection.speakers.clustering import MOST_SPEAKERS
 from maskspeech.model.file import Model, check_of_masks
 from maskspeech.support.digests import file_digest
-from maskspeech.support.errors import AudioError, MaskSpeechError, UsageError
+from maskspeech.support.errors import AudioError, MaskSpeechError, UsageError, errors_in
 
 if TYPE_CHECKING:
     from maskspeech.detection.recording_table import RecordingRow
@@ -135,15 +135,9 @@ class Options:
     def with_row(self, model: Model, row: "RecordingRow") -> Self:
         """A row's own options come before these. A fault in them costs only that recording."""
         count = len(row.people) if len(row.people) > 1 and model.voices else "auto"
-        try:
-            own = self.of(
-                model,
-                reference=row.reference,
-                reference_span=row.reference_spans,
-                speakers=row.speakers or count,
-            )
-        except UsageError as error:
-            raise AudioError(f"{row.file}: {error}") from error
+        references = {"reference": row.reference, "reference_span": row.reference_spans}
+        with errors_in(row.file, AudioError):
+            own = self.of(model, speakers=row.speakers or count, **references)
         given = own if own.has_reference else self
         shared = "auto" if row.channel and self.speakers == "channels" else self.speakers
         speakers = own.speakers if row.speakers or shared == "auto" else shared
