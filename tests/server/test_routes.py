@@ -1,3 +1,4 @@
+import asyncio
 import io
 import json
 import os
@@ -222,3 +223,21 @@ def test_work_shows_its_progress_and_ends_when_its_client_has_gone(client, folde
     response = client.post("/v1/detect", files=files, headers={"X-Progress-Id": "mine"})
     assert (refusal(response), seen) == ((422, "the client has gone"), [{"step": 1, "share": 1.0}])
     assert client.get("/v1/page/progress/mine").json() == {"step": 0, "share": None}
+
+
+def test_a_stream_whose_client_never_reads_loses_its_place():
+    app = create_app(load_model(), ServerSettings(idle_seconds=0.1))
+    messages = iter([{"type": "websocket.connect"}, {"type": "websocket.receive", "bytes": bytes(2 * RATE)}])
+    scope = {"type": "websocket", "path": "/v1/stream", "query_string": b"", "subprotocols": []}
+    open_at_each_send = []
+
+    async def receive():
+        return next(messages)
+
+    async def send(message):
+        open_at_each_send.append(app.state.services.streams.open)
+        if message["type"] == "websocket.send":
+            await asyncio.Event().wait()
+
+    asyncio.run(app(scope | {"headers": [(b"host", b"localhost")]}, receive, send))
+    assert (open_at_each_send, app.state.services.streams.open) == ([0, 1], 0)

@@ -9,7 +9,7 @@ from maskspeech.support.errors import AudioError, MaskSpeechError, MissingExtraE
 from maskspeech.support.parallel.child import CrashError
 
 # The server's own refusals are HTTPExceptions, for streams too.
-REFUSALS = (MaskSpeechError, HTTPException, RequestValidationError, ValidationError)
+REFUSALS = (MaskSpeechError, HTTPException, RequestValidationError)
 IDLE, TOO_LARGE, BUSY, STOPPING = 408, 413, 429, 503
 HANG_UP = {"Connection": "close"}
 

@@ -10,6 +10,7 @@ from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
 
 from fastapi import HTTPException
+from pydantic import ValidationError
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from maskspeech.audio.reader import check_duration
@@ -28,7 +29,7 @@ from maskspeech.timelines.result import Update
 _LONGEST_REASON_BYTES = 120  # A close frame holds no more.
 _REFERENCE_BYTES_IN_MEMORY = 1 << 20
 _MOST_SECONDS_IN_A_TURN = 2  # So a recording that is sent at full speed cannot hold up the live streams.
-_NEWCOMERS_PATIENCE_SECONDS = 0.06
+_NEWCOMERS_PATIENCE_SECONDS = 0.06  # In an overload, its batch takes about 0.1 s more.
 _AT_ONCE_SECONDS = 0.1
 
 
@@ -60,7 +61,7 @@ class Streams:
                     raise HTTPException(BUSY, f"the server has its limit of {self._settings.streams} streams")
                 number = worker.admit()
                 await _Conversation(socket, query, worker, number, self._settings).hold(self._model)
-            except REFUSALS as error:
+            except (*REFUSALS, ValidationError) as error:
                 await socket.send_json({"type": "error", "error": cause_of(error)})
                 reason = cause_of(error).encode(errors="replace")[:_LONGEST_REASON_BYTES]
                 await socket.close(close_code(error), reason.decode(errors="ignore"))
