@@ -1,4 +1,4 @@
-"""What the command line checks by itself, and Python callers need checked too."""
+"""Checks that Python callers need, and that the command line makes by itself."""
 
 import operator
 import os

@@ -97,6 +97,6 @@ def evaluate(
         print(*(json.dumps(each, allow_nan=False) for each in result.to_dicts()), sep="\n")
     else:
         print(result.to_latex().rstrip() if output_format == "latex" else result.to_text())
-    if output_format != "text" or not sys.stdout.isatty():  # else they are on the screen already
+    if output_format != "text" or not sys.stdout.isatty():  # Otherwise they are on the screen already.
         for warning in result.warnings:
             _log.warning("%s", warning)

@@ -26,7 +26,7 @@ _Rule = tuple[float, float, str]  # the UAR and the p-value of a rule that sees 
 
 
 def _spectrum(chunks: Samples) -> Samples:
-    """(n, 16000) → (n, 1, 64): power in bands, which add up to the mean square."""
+    """Turn (n, 16000) samples into (n, 1, 64) powers in bands, which add up to the mean square."""
     frames = sliding_window_view(chunks, _FRAME, axis=1)[:, :: _FRAME // 2] * _WINDOW
     power = np.abs(np.fft.rfft(frames, norm="forward")[..., 1:]) ** 2
     return power.mean(axis=1).reshape(len(chunks), 1, _BANDS, -1).sum(axis=-1) * 2 / np.mean(_WINDOW**2)
@@ -64,7 +64,7 @@ def survey(corpus: Corpus) -> tuple[NDArray[np.float64], list[str]]:
 
 
 def _bandwidth_hz(power: NDArray[np.float64]) -> NDArray[np.float64]:
-    """(items, bands) → (items,): where the spectrum falls off a cliff and stays down, or else 8 kHz."""
+    """Find where each item's spectrum falls off a cliff and stays down. With no cliff, that is 8 kHz."""
     level = 10 * np.log10(power)
     highest_from_here = np.maximum.accumulate(level[:, ::-1], axis=1)[:, ::-1]
     drop = (level[:, :-_CLIFF_BANDS] - highest_from_here[:, _CLIFF_BANDS:])[:, _LOWEST_CLIFF_BAND:]

@@ -107,9 +107,8 @@ def _speakers_in_turn(items: Sequence[Item], rng: np.random.Generator) -> list[I
 def _donor(item: Item, others: Sequence[Item], rng: np.random.Generator) -> Item:
     """Choose a donor as similar to the item as possible, so that little but the class changes."""
     same_speaker = [other for other in others if other.speaker == item.speaker]
-    choice = (
-        [other for other in same_speaker if item.pair and other.pair == item.pair] or same_speaker or others
-    )
+    same_pair = [other for other in same_speaker if item.pair and other.pair == item.pair]
+    choice = same_pair or same_speaker or others
     return choice[int(rng.integers(len(choice)))]
 
 

@@ -51,13 +51,14 @@ def _cues(scorer: Scorer, items: Sequence[Item]) -> list[DescriptorCue]:
     if not (isinstance(scorer, LinearScorer) and any(map(_names, scorer.representations))):
         return []
     rises, shares = _gaps(scorer, items, partial(_chunk_terms, scorer))
-    cues, start = [], 0
+    cues, start = list[DescriptorCue](), 0
     for each in scorer.representations:
         own = slice(start, start := start + each.width)
-        whole = f"{each.name.partition(':')[0]}, all {each.width:,} values"
-        cues += list(map(DescriptorCue, _names(each), shares[own], rises[own])) or [
-            DescriptorCue(whole, sum(shares[own]), None)
-        ]
+        if names := _names(each):
+            cues += map(DescriptorCue, names, shares[own], rises[own])
+        else:
+            whole = f"{each.name.partition(':')[0]}, all {each.width:,} values"
+            cues.append(DescriptorCue(whole, sum(shares[own]), None))
     return cues
 
 

@@ -30,7 +30,7 @@ SHORTEST_TAIL_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class Predictions:
-    """Arrays of one length. Text is held as objects, with "" for none."""
+    """All arrays have one length. Text is held as objects, with "" for none."""
 
     name: NDArray[np.object_]
     start: NDArray[np.float64]  # seconds into the file

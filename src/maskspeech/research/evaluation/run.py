@@ -23,7 +23,7 @@ from maskspeech.support.problems import first_few
 
 Selection = Partition | Literal["all"]
 _PREFERRED: tuple[Partition, ...] = ("test", "devel")  # to be scored, if they have labels
-_NOTABLE_SHARE = 0.1  # fewer short rows than this show no high sounds by chance
+_NOTABLE_SHARE = 0.1  # A smaller share of short rows may lack high sounds by chance.
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class ScoredModel:
 
 @dataclass(frozen=True)
 class Scoring:
-    """Models on the same items of a corpus."""
+    """One or more models were scored on the same items of a corpus."""
 
     corpus: Corpus
     partition: Selection

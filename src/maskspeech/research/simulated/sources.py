@@ -41,9 +41,8 @@ def _cropped(path: Path, start: float, end: float | None) -> str:
         cropped = []
         for tier in tiers:
             moved = ((max(e.start - start, 0), min(e.end - start, seconds), e.label) for e in tier.intervals)
-            cropped.append(
-                (tier.name, [(first, last, label or "") for first, last, label in moved if first < last])
-            )
+            kept = [(first, last, label or "") for first, last, label in moved if first < last]
+            cropped.append((tier.name, kept))
         return textgrid.text_of(cropped, seconds)
     except (ValueError, PraatioException) as error:
         raise AudioError(f"{path} cannot be cut to its row's start and end: {error}") from error
@@ -68,13 +67,11 @@ def span_blocks(recording: Recording, items: Sequence[Item]) -> Iterator[tuple[I
     ranges = {item: item.sample_range for item in items}
     position = 0
     for block in recording.blocks():
-        for item, (start, end) in ranges.items():
-            part = block[max(0, start - position) : None if end is None else end - position]
-            if len(part):
-                yield item, part.copy()
+        for item, (start, end) in list(ranges.items()):
+            if start < position + len(block):
+                yield item, block[max(0, start - position) : None if end is None else end - position].copy()
+            if end is not None and end <= position + len(block):
+                del ranges[item]
         position += len(block)
-        ranges = {
-            item: (start, end) for item, (start, end) in ranges.items() if end is None or end > position
-        }
         if not ranges:
             return
