@@ -25,7 +25,7 @@ def read_answers(path: Path, names: ClassNames | None) -> list[Item]:
         return []
     with folder:
         raise_problems(path, take_corrections(folder))
-        classes, items = folder.classes, []
+        classes, items = folder.classes, list[Item]()
         if names is None and classes != LABELS and folder.answered():
             check_of_masks(path, classes)
         for recording in answered_recordings(folder):
