@@ -54,6 +54,7 @@ def test_a_rerun_mends_lost_tables_and_another_format_overwrites_none():
     assert {path.suffix for path in tables().values()} == {".npz"}
     assert {path: path.read_bytes() for path in whole} == whole
     assert "holds the results of `features`" in run("detect", "in", "-o", "out").err
+    assert "holds the results of `features`" in run("review", "out").err
 
 
 def test_a_corrected_alignment_is_noticed():

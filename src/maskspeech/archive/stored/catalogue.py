@@ -3,6 +3,7 @@
 Those of the latest run have a position. The others stay, so that their answers can still be used.
 """
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -68,8 +69,10 @@ class Catalogue:
 
     def search(self, text: str, start: int, count: int) -> list[ListedRecording]:
         """Gives the recordings with `text` in their names, in any case."""
-        rows = self.database.query(f"SELECT number, listing FROM recordings WHERE {LISTED} ORDER BY position")
-        found = (row["number"] for row in rows if folded(text) in folded(row["listing"][0]))
+        # The listing is selected as text, so that it is parsed only as far as the search goes.
+        query = f"SELECT number, listing AS text FROM recordings WHERE {LISTED} ORDER BY position"
+        wanted, rows = folded(text), self.database.query(query)
+        found = (row["number"] for row in rows if wanted in folded(json.loads(row["text"])[0]))
         return list(map(self.recording, islice(found, start, start + count)))
 
     def most_to_gain(self, count: int, microphone: str | None = None) -> list[ListedRecording]:
