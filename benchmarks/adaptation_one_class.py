@@ -60,7 +60,7 @@ def main(data, folder):
     for name, path in (("bundled", None), ("adapted", folder / "adapted.model")):
         model = load_model(path)
         uars = [
-            100 * score(predict(model, items, blind=blind, jobs=1)).uar
+            100 * score(predict(model, items, blind=blind)).uar
             for items, blind in ((others, True), (clips, False), (clips, True))
         ]
         right, wrong = timeline_errors(path, data / "check" / "timelines")

@@ -51,6 +51,16 @@ def test_a_model_that_does_not_fit_is_explained(tmp_path, changes, cause):
         maskspeech.load(with_manifest(tmp_path / "odd.model", **changes))
 
 
+def test_a_head_without_its_calibrator_is_damage(tmp_path):
+    def without_blind(content):
+        manifest = json.loads(content)
+        del manifest["scorer"]["settings"]["calibrators"]["blind"]
+        return json.dumps(manifest)
+
+    with pytest.raises(maskspeech.ModelError, match=r"damaged.*calibrators"):
+        maskspeech.load(rewritten(tmp_path / "odd.model", "manifest.json", without_blind))
+
+
 def test_damage_is_named(tmp_path):
     content = COMPACT.read_bytes()
     (tmp_path / "cut").write_bytes(content[:5000])

@@ -116,6 +116,12 @@ def test_the_packaged_fusions_are_table_4():
     ]
 
 
+def test_the_paths_of_a_fusion_within_a_fusion_start_at_the_recipes_folder(folder):
+    system = recipe(folder, 'members = ["generic", { base = "fusion", members = ["boaw", "words.model"] }]')
+    (model,) = load_recipe(str(system)).settings.models()
+    assert model.name == str(folder / "words.model")
+
+
 def test_a_setting_reaches_the_members_that_have_it():
     composite, phonetic, clusters = load_recipe("submission-1", {"epochs": 2, "clusters": 16}).settings.loaded
     assert (composite.settings.epochs, phonetic.settings.clusters, clusters.settings.clusters) == (

@@ -56,6 +56,7 @@ def train(recipe: Recipe, corpus: Corpus, options: TrainingOptions, fold_count: 
         roles = _without_test(corpus.items, share, options.seed)
     elif fold_count is None:
         roles = training_roles(corpus, options.seed)
+        _check_tables(recipe, roles.test)
     else:
         predictions, tested = _cross_validated(recipe, corpus, fold_count, options)
         roles = _without_test(tested, HELD_OUT_SHARE, options.seed)
@@ -81,19 +82,18 @@ def _cross_validated(
     recipe: Recipe, corpus: Corpus, fold_count: int, options: TrainingOptions
 ) -> tuple[Predictions, Sequence[Item]]:
     """Return the predictions of all folds, and the items that were tested, in the corpus's order."""
-    parts, tested = [], set[Item]()
-    for number, roles in enumerate(folds(corpus, fold_count, options.seed), 1):
+    splits, parts = folds(corpus, fold_count, options.seed), []
+    in_folds = {item for roles in splits for item in roles.test}
+    tested = [item for item in corpus.items if item in in_folds]
+    _check_tables(recipe, tested)
+    for number, roles in enumerate(splits, 1):
         _log.info("Fold %d of %d", number, fold_count)
         parts.append(predict(fit_model(recipe, corpus, roles, replace(options, checkpoint=None)), roles.test))
-        tested.update(roles.test)
-    return Predictions.concatenate(parts), [item for item in corpus.items if item in tested]
+    return Predictions.concatenate(parts), tested
 
 
 def fit_model(recipe: Recipe, corpus: Corpus, roles: Roles, options: TrainingOptions) -> Model:
-    """Train on one split, and add a manifest that says how. `roles.test` is only checked and counted."""
-    tables = [name for name in recipe.settings.feature_names() if name.startswith(("table:", "scores:"))]
-    if tables and roles.test:  # A row that the user's table lacks must not come to light only after training.
-        chunk_table(roles.test, tables)
+    """Train on one split, and add a manifest that says how. `roles.test` is only counted."""
     counts = {role: _counts(getattr(roles, role)) for role in _ROLES}
     _log.info("; ".join(_described(count, _ROLES[role]) for role, count in counts.items() if count["items"]))
     if not roles.by_speaker:
@@ -152,6 +152,13 @@ def _checked(recipe: Recipe, corpus: Corpus, options: TrainingOptions, fold_coun
     used = [item for item in items if item.label or corpus.layout == "speech"]
     chunk_table([*used, *(Item(path, str(path)) for path in references)], ())
     return replace(corpus, items=items)
+
+
+def _check_tables(recipe: Recipe, tested: Sequence[Item]) -> None:
+    """A row that the user's table lacks must not come to light only after training."""
+    tables = [name for name in recipe.settings.feature_names() if name.startswith(("table:", "scores:"))]
+    if tables and tested:
+        chunk_table(tested, tables)
 
 
 def _parents(recipe: Recipe, options: TrainingOptions) -> list[Model]:

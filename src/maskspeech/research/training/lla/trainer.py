@@ -40,9 +40,8 @@ def fit(settings: Settings, job: TrainingJob) -> Model:
     if not (given or settings.epochs):
         raise UsageError("epochs = 0 needs --init MODEL, whose aggregation or export it changes")
     chunks = LabelledChunks.of(job.fit, [settings.features])
-    frames = chunks.frames(
-        settings.features, kept_frames(chunks.table.features[settings.features], settings.vad)
-    )
+    kept = kept_frames(chunks.table.features[settings.features], settings.vad)
+    frames = chunks.frames(settings.features, kept)
     if job.init and not settings.epochs:
         facts = {"recipe_of_the_network": job.init.manifest["recipe"], **job.init.manifest["training"]}
         return Model(_finished(given, settings, frames, job), facts)
