@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from maskspeech.audio import Samples
 from maskspeech.features.phones.segments import to_segments
@@ -91,7 +91,7 @@ def _row_groups(table: Iterable[FeatureRows]) -> Iterator[list[FeatureRows]]:
 def _write_npz(path: Path, features: FeatureSet, table: Iterable[FeatureRows]) -> None:
     # np.savez cannot store an array that is named "file".
     with zipfile.ZipFile(path, "w") as archive:
-        arrays = (*_joined(list(table)), features.columns)
+        arrays: tuple[ArrayLike, ...] = (*_joined(list(table)), features.columns)
         for key, array in zip((*KEY_COLUMNS, "values", "columns"), arrays, strict=True):
             with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)

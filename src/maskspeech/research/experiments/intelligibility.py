@@ -91,7 +91,7 @@ def run(study: Study) -> Results:
 
 
 def _compared(study: Study) -> tuple[_Json, list[str]]:
-    """The comparison of the corpus's pairs, and warnings about files that it could not use."""
+    """Compare the corpus's pairs. Also return warnings about the files that could not be used."""
     pairs, n_unpaired = _pairs(study.corpus)
     jobs = [ComparisonJob(clear.path, {"mask": mask.path}, speaker=clear.speaker) for clear, mask in pairs]
     written = Transcriptions.beside(jobs, study.textgrids)
@@ -117,7 +117,7 @@ def _compared(study: Study) -> tuple[_Json, list[str]]:
 
 
 def _pairs(corpus: Corpus) -> tuple[list[tuple[Item, Item]], int]:
-    """By the manifest's `pair`, or else by the name below clear/ and mask/. Also how many are left over."""
+    """Pair by the manifest's `pair`, or else by the name below clear/ and mask/, and count the rest."""
     groups: dict[tuple[str, ...], list[Item]] = defaultdict(list)
     for item in corpus.items:
         if item.start or item.end is not None:
@@ -157,14 +157,14 @@ def _totals(confusions: _Json, sides: _Json) -> Sheet:
 def _leading(confusions: _Json, written: bool) -> Sheet:
     found = leading(confusions["masked"]["counts"], confusions["control"]["counts"])
     between = (each for each in found if not each.same_class)
-    header = ["Clear/heard", "Rate, %", "Count", "Of", *([] if written else ["In the control"])]
+    own_header = ["Clear/heard", "Rate, %", "Count", "Of", *([] if written else ["In the control"])]
+    header = [*own_header, "Published: clear/heard", "Published: rate, %"]
     rows = []
     for published in _PUBLISHED_LEADING.items():
         ours: list[Cell] = [None] * 5
         if each := next(between, None):
             ours = [f"{each.clear}/{each.heard}", 100 * each.rate, each.count, each.of, each.control_count]
-        rows.append([*ours[: len(header)], *published])
-    header += ["Published: clear/heard", "Published: rate, %"]
+        rows.append([*ours[: len(own_header)], *published])
     note = "Our list and the published one are each sorted by rate, so a row does not pair like with like."
     if not written:
         note += " The English decoder has no front rounded vowels."
