@@ -270,6 +270,16 @@ def test_bytes_and_open_files_give_what_the_path_gives(tmp_path):
                 read(wrong)
 
 
+def test_blocks_of_many_channels_take_no_more_memory_than_those_of_two(tmp_path):
+    def largest_block(channels):
+        with wave.open(str(tmp_path / "a.wav"), "wb") as file:
+            file.setparams((channels, 2, 8000, 0, "NONE", ""))
+            file.writeframes(bytes(2_000_000))
+        return max(block.nbytes for block in Recording(tmp_path / "a.wav").source_blocks())
+
+    assert largest_block(32) <= largest_block(2)
+
+
 def test_reading_ahead_keeps_the_place_of_an_error_and_leaves_no_thread(tmp_path):
     path, threads = write_wav(tmp_path / "a.wav", tone(16_000, 120)), threading.active_count()
     with path.open("rb") as file:

@@ -118,6 +118,14 @@ def test_a_video_changes_in_its_speech_alone(suffix, codecs, late):
         assert abs(lag) < RATE / 1000
 
 
+def test_a_chain_of_videos_is_refused_rather_than_left_without_its_later_pictures():
+    ffmpeg("-f lavfi -i testsrc=s=32x32:r=10:d=3 -i talk.wav -c:v libtheora -c:a libvorbis one.ogv")
+    Path("two.ogv").write_bytes(2 * Path("one.ogv").read_bytes())
+    with pytest.raises(maskspeech.AudioError, match=r"two\.ogv is several videos in one file"):
+        restore("two.ogv", "out.mkv")
+    assert not Path("out.mkv").exists()
+
+
 def test_an_uploaded_video_gives_the_same_bytes_as_its_file():
     make_video("in.mp4", "-c:v mjpeg -q:v 1 -s 320x240 -c:s mov_text", 0.5)  # more than one read long
     restore("in.mp4", "out.mp4")

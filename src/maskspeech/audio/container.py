@@ -27,7 +27,7 @@ _JUMPS = "the file's timestamps jump further than it can last; the sound was rea
 
 
 class AudioFile:
-    """Where the file is a chain of Ogg streams, `track` belongs to the first of them."""
+    """Where the file is a chain of Ogg streams, `container` and `track` belong to the first of them."""
 
     def __init__(self, name: str, file: BinaryIO, number: int | None) -> None:
         if not file.seek(0, os.SEEK_END):
@@ -41,6 +41,10 @@ class AudioFile:
             raise
         self.warnings: list[str] = []  # They are complete once `pieces` is exhausted.
 
+    @property
+    def is_chain(self) -> bool:
+        return len(self._layout.parts) > 1
+
     def close(self) -> None:
         self.container.close()
 
@@ -53,7 +57,7 @@ class AudioFile:
 
     def seek(self, seconds: float, duration: float) -> bool:
         """See `Track.seek`. A chain cannot seek, since each link has timestamps of its own."""
-        return len(self._layout.parts) == 1 and self.track.seek(seconds, duration)
+        return not self.is_chain and self.track.seek(seconds, duration)
 
     def pieces(self) -> Iterator[Piece]:
         first, (part, *later_parts) = self.track, self._layout.parts

@@ -129,6 +129,11 @@ def _add_streams(
 def _timing(recording: Recording, encoding: Encoding) -> tuple[list[tuple[float, float]], float]:
     """The anchors of the track's clock, and the time before which the new track needs no packet."""
     with recording.audio_file() as file:
+        if file.is_chain and not all(map(is_cover, file.container.streams.video)):
+            raise AudioError(
+                f"{recording.name} is several videos in one file, and only the first one's picture could be "
+                "copied; write a .wav file"
+            )
         for _ in file.pieces():
             pass
     with _opened_for_copying(recording) as (source, track):

@@ -107,7 +107,7 @@ class Track:
                 yield from _taken(queue)
                 check_rate(self._name, rate)
                 yield from _silence(frame, gap)
-                queue, form, size = av.AudioFifo(), own_form, _block_samples(rate)
+                queue, form, size = av.AudioFifo(), own_form, _block_samples(rate, frame.layout.nb_channels)
             queue.write(frame)
             while queue.samples >= size:
                 yield from _taken(queue, size)
@@ -204,10 +204,13 @@ def _big_endian(little: av.AudioCodecContext) -> av.AudioCodecContext:
     return big
 
 
-def _block_samples(rate: int) -> int:
-    """Blocks hold whole half seconds, so that the mix-down need not copy them."""
+def _block_samples(rate: int, channels: int) -> int:
+    """Blocks hold whole half seconds, so that the mix-down need not copy them.
+
+    Several are decoded ahead, so those of many channels are shorter, and take the memory of stereo ones.
+    """
     half_second = rate // 2
-    return half_second * max(1, 4 * BLOCK_SAMPLES // half_second)
+    return half_second * max(1, 8 * BLOCK_SAMPLES // max(2, channels) // half_second)
 
 
 def _silence(frame: av.AudioFrame, seconds: float) -> Iterator[Piece]:
