@@ -50,11 +50,11 @@ class Measured:
     silent: dict[str, str] = field(default_factory=dict)  # "clear" or "masked" → that side's name
     excerpts: Sequence[Excerpt] = ()
     curve: PairCurve | None = None
-    echo: float = 0.0
+    echo: float = 0.0  # as `echo_difference` gives it
     voices: Likeness | None = None  # A replay has one voice, and needs no such check.
     voice: Voice | None = None  # the clear side's
-    stoi: tuple[Floats, Floats] | None = None  # This and the next are sums and weights.
-    classes: tuple[Floats, Floats] | None = None
+    stoi: tuple[Floats, Floats] | None = None  # as `stoi_sums` gives it
+    classes: tuple[Floats, Floats] | None = None  # as `class_losses` gives them
     steps: Sequence[Labels] = ()  # as `Transcriber.steps` gives them
     has_control: bool = False  # whether one was recorded, and fits this pair
     phones: Sequence[Sequence[PhoneSegment]] = ()  # of the clear and the masked side
@@ -83,7 +83,8 @@ def _measure(
     job: ComparisonJob, masked: Pairing, control: Pairing | None, transcriber: Transcriber | None
 ) -> Measured:
     pair = Pair(masked.clear.name, masked.other.name, masked.kind, speaker=job.speaker)
-    found, pairings = Measured(pair, [*masked.clear.warnings, *masked.other.warnings]), [masked]
+    found = Measured(pair, [*masked.clear.warnings, *masked.other.warnings])
+    pairings = [masked]
     if control:
         found.warnings += control.other.warnings
         if cause := _why_no_control(masked, control):
@@ -153,7 +154,8 @@ def _measure_replay(
         found.echo = echo_difference(replace(first, speech=steady), replace(second, speech=steady))
     if transcriber is None:
         return
-    found.stoi = sums, seconds = stoi_sums(clear, masked, alignment)
+    sums, seconds = stoi_sums(clear, masked, alignment)
+    found.stoi = sums, seconds
     pair.stoi = rounded(sums[0, 0] / seconds[0, 0], 4) if seconds.any() else None
     gain = 10 ** (curve.level_db.mean() / 10) if curve else second.power.sum() / first.power.sum()
     noise = None if found.has_control else new_noise(first, second) / gain

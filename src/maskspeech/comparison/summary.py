@@ -43,7 +43,8 @@ def summarise(
     simulated = is_simulated(matched.masks.get(name))
     verdict, headline, advice = judge(tally, simulated)
     wrong_pair, has_loss = verdict in WRONG_PAIRS, verdict == "loss"
-    sums, curve, masks_curve = tally.reported, tally.curve or NO_CURVE, None if wrong_pair else tally.curve
+    sums, curve = tally.reported, tally.curve or NO_CURVE
+    masks_curve = None if wrong_pair else tally.curve
     depth, mid = (curve.figure(mean_loss(curve.db, span)) for span in (DEPTH_HZ, MID_HZ))
     level = curve.figure(curve.level_db)
     bands = dict(zip(map(str, BAND_HZ), map(curve.figure, curve.band_db.T), strict=True))

@@ -78,9 +78,9 @@ def _of_one_setting(changes: Changes, curve: MeanCurve, kind: str, mask: str) ->
 
 
 def _of_a_given_curve(changes: Changes) -> Judgement:
-    found = changes.found()
-    if loss := found if found and found.db > 0 else changes.dip:
-        return Judgement("loss", f"By its curve, the mask takes {decimal(loss.db)} dB from {loss.tones}.")
+    for loss in (changes.found(), changes.dip):
+        if loss and loss.db > 0:
+            return Judgement("loss", f"By its curve, the mask takes {decimal(loss.db)} dB from {loss.tones}.")
     return Judgement("no-loss", "By its curve, the mask takes next to nothing.")
 
 

@@ -46,11 +46,8 @@ class RestorationStream:
         **options: Unpack[StreamKeywords],
     ) -> None:
         check_rate("the stream", rate)
-        self._rate, self._whole, self._threshold = (
-            int(rate),
-            whole,
-            options.get("threshold", Options.threshold),
-        )
+        self._rate, self._whole = int(rate), whole
+        self._threshold = options.get("threshold", Options.threshold)
         loss = given_loss(mask) or typical_loss()
         for warning in loss.warnings:
             _log.warning("%s", warning)
@@ -83,7 +80,8 @@ class RestorationStream:
 
     def close(self) -> NDArray[Any]:
         """End the stream, and return its last `delay` samples."""
-        count, self._closed = 0 if self._closed else self.delay, True
+        count = 0 if self._closed else self.delay
+        self._closed = True
         if self._empty is None:
             return np.zeros(0, np.float32)
         silence = np.zeros((count, *self._empty.shape[1:]), np.float32)

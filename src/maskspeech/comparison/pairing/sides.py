@@ -34,9 +34,10 @@ class Side(Spectra):
 
     def __init__(self, source: Input) -> None:
         self.source, self._recording = source, Recording(source)
-        self.name, self.samples, clipped = self._recording.name, Spool(), 0
+        self.name = self._recording.name
         rate, stated_seconds = self._recording.header()
         _check_length(self.name, stated_seconds or 0)
+        self.samples, clipped = Spool(), 0
         for block in self._recording.blocks():
             self.samples.append(block)
             _check_length(self.name, len(self.samples) / RATE)

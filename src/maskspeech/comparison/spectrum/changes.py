@@ -36,8 +36,9 @@ class Changes:
     """`main` is from 4 to 7 kHz, or from 2 to 3.5 kHz if that is the highest range measured."""
 
     def __init__(self, curve: MeanCurve) -> None:
-        self.main, searched = _main(curve), _searched(curve)
-        self._curve, self._proven = curve, [each for each in (self.main, *searched) if each and each.proven]
+        self._curve, self.main, searched = curve, _main(curve), _searched(curve)
+        self._proven = [each for each in (self.main, *searched) if each and each.proven]
+        # These are the proven losses below the main range.
         dips = [each for each in self._proven if each.db > 0 and each.hz < DEPTH_HZ[0]]
         self.dip = max(dips, key=attrgetter("db"), default=None)
         # These losses may be real, but are not proven.
@@ -94,7 +95,8 @@ def _searched(curve: MeanCurve) -> list[Change]:
     band_db, ranges = curve.band_db, {}
     for width in _WIDTHS:
         for first in _SEARCHED_BANDS[: len(_SEARCHED_BANDS) - width + 1]:
-            if np.isfinite(loss := -band_db[:, first : first + width].mean(axis=1))[0]:
+            loss = -band_db[:, first : first + width].mean(axis=1)
+            if np.isfinite(loss[0]):
                 ranges[BAND_HZ[first : first + width]] = loss
     changes = []
     for hz, loss in ranges.items():

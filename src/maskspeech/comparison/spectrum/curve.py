@@ -86,8 +86,9 @@ class CurveTally:
 
     def mean(self, allowance: float) -> MeanCurve | None:
         weights, replicated = self._means.weights[:, -1], self._means.replicated()
-        measured = self._seconds[0] > _LEAST_MEASURED_SHARE * weights.sum()
-        beyond = ~measured & (self._seconds[1] > self._seconds[2])
+        measured_seconds, cut_off_seconds, noisy_seconds = self._seconds
+        measured = measured_seconds > _LEAST_MEASURED_SHARE * weights.sum()
+        beyond = ~measured & (cut_off_seconds > noisy_seconds)
         beyond_bands = np.asarray(beyond.reshape(-1, CELLS_PER_BAND).any(axis=1))
         db = np.where(measured & ~beyond_bands.repeat(CELLS_PER_BAND), replicated[:, :-1], np.nan)
         low_bands = bands.to_bands(db)[:, bands.LEVEL_BANDS]
