@@ -164,6 +164,12 @@ def test_cross_validation_scores_every_item_once(corpus, tmp_path):
     assert stored_score(tmp_path / "m")["n"] == 100
 
 
+def test_speech_without_labels_gives_a_model_and_no_score_with_zero_folds(speech, tmp_path):
+    settings = {"epochs": 1, "steps": 1, "batch": 2, "width": 4, "copies": 0}
+    trained = maskspeech.train(speech, tmp_path / "m", settings=settings, folds=0)
+    assert (trained.scores, load_model(trained).manifest["simulated"]) == ([], True)
+
+
 def test_without_speaker_ids_the_result_says_so_and_references_are_refused(corpus, tmp_path):
     nameless = edited(corpus, "nameless.csv", without("speaker", "partition", "reference"))
     assert "no speaker ids" in succeed("train", nameless, "-o", tmp_path / "m", *TOKEN).out

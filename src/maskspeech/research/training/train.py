@@ -54,17 +54,17 @@ def train(recipe: Recipe, corpus: Corpus, options: TrainingOptions, fold_count: 
         speakers = len({item.speaker or item.path for item in corpus.items})
         share = min(_SPEECH_SELECT_SHARE, _MOST_SELECT_SPEAKERS / speakers)
         roles = _without_test(corpus.items, share, options.seed)
-    elif fold_count is None:
+        return Trained(fit_model(recipe, corpus, roles, options), None)
+    if fold_count is None:
         roles = training_roles(corpus, options.seed)
         _check_tables(recipe, roles.test)
-    else:
-        predictions, tested = _cross_validated(recipe, corpus, fold_count, options)
-        roles = _without_test(tested, HELD_OUT_SHARE, options.seed)
-    model = fit_model(recipe, corpus, roles, options)
-    if fold_count is None:
+        model = fit_model(recipe, corpus, roles, options)
         if not roles.test:
             return Trained(model, None)
         predictions, tested = predict(model, roles.test), roles.test
+    else:
+        predictions, tested = _cross_validated(recipe, corpus, fold_count, options)
+        model = fit_model(recipe, corpus, _without_test(tested, HELD_OUT_SHARE, options.seed), options)
     warnings = overlap_warnings(_parents(recipe, options), tested)
     scores = score(
         predictions, options.seed, classes=corpus.classes, simulated=corpus.simulated, warnings=warnings
@@ -80,11 +80,11 @@ def _without_test(items: Sequence[Item], tuning_share: float, seed: int) -> Role
 
 def _cross_validated(
     recipe: Recipe, corpus: Corpus, fold_count: int, options: TrainingOptions
-) -> tuple[Predictions, Sequence[Item]]:
+) -> tuple[Predictions, tuple[Item, ...]]:
     """Return the predictions of all folds, and the items that were tested, in the corpus's order."""
     splits, parts = folds(corpus, fold_count, options.seed), []
     in_folds = {item for roles in splits for item in roles.test}
-    tested = [item for item in corpus.items if item in in_folds]
+    tested = tuple(item for item in corpus.items if item in in_folds)
     _check_tables(recipe, tested)
     for number, roles in enumerate(splits, 1):
         _log.info("Fold %d of %d", number, fold_count)
