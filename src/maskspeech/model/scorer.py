@@ -44,7 +44,8 @@ class Parts:
     def of(cls, *holders: Any) -> Self:
         """Sort the fields of these dataclasses by their types. Their names are part of the file format."""
         parts = cls()
-        for name, value in ((each.name, getattr(one, each.name)) for one in holders for each in fields(one)):
+        values = {each.name: getattr(holder, each.name) for holder in holders for each in fields(holder)}
+        for name, value in values.items():
             if isinstance(value, np.ndarray):
                 parts.arrays[name] = value
             elif isinstance(value, Graph):

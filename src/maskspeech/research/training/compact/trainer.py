@@ -118,7 +118,7 @@ def _fit_networks(settings: Settings, job: TrainingJob) -> Model:
 
 def _fit_scorer(settings: Settings, job: TrainingJob, device: torch.device) -> Model:
     network = (_starting_from(job.init) if job.init else CompactNetwork(settings.width)).to(device)
-    examples, *held_out = _examples(settings, job)
+    examples, held_out = _examples(settings, job)
     kept = _scorer_to_keep(job.init, min(examples.referenced_share, held_out[0].referenced_share))
     if kept:  # Its referenced head reads the encoder's sums, so the encoder must stay too.
         network.encoder.requires_grad_(False)
@@ -157,15 +157,15 @@ def _fit_scorer(settings: Settings, job: TrainingJob, device: torch.device) -> M
     return Model(scorer, {"best_epoch": best_epoch, "updates": updates, "validation_uar": uars})
 
 
-def _examples(settings: Settings, job: TrainingJob) -> list[Examples]:
-    """The first are to train on, and the second to validate on. All but the first serve to calibrate."""
+def _examples(settings: Settings, job: TrainingJob) -> tuple[Examples, list[Examples]]:
+    """Return those to train on, and the held-out ones to calibrate on, of which the first also validate."""
     if job.fit[0].label:
-        return [LabelledExamples(job.fit), LabelledExamples(job.select)]
+        return LabelledExamples(job.fit), [LabelledExamples(job.select)]
     depth_db = min(settings.depth_db), max(settings.depth_db)
     variety = Variety(settings.copies, depth_db, settings.microphones, new_voices=True)
+    examples = SimulatedExamples(job.fit, variety, job.seed)
     # Users bring clean recordings as well as rough ones, so calibration hears both alike.
-    sources = (job.fit, variety), (job.select, _HELD_OUT), (job.select, _CLEAN)
-    return [SimulatedExamples(items, each, job.seed) for items, each in sources]
+    return examples, [SimulatedExamples(job.select, each, job.seed) for each in (_HELD_OUT, _CLEAN)]
 
 
 def _scorer_to_keep(init: Model | None, referenced_share: float) -> CompactScorer | None:

@@ -29,6 +29,7 @@ Tensors = dict[str, Tensor]
 
 _FUSED_TRIALS = 2
 _FRAMES_AT_ONCE = 16_384  # that are fetched and sent to the device
+_SAVED_FACTS = ("number", "losses", "best_epoch", "best_uar")  # These names are in every checkpoint.
 
 _log = logging.getLogger(__name__)
 
@@ -154,7 +155,7 @@ def _epochs(
 
 
 def _save_trials(path: Path, key: str, trials: Sequence[Trial]) -> None:
-    facts = [{name: own for name, own in vars(each).items() if not isinstance(own, dict)} for each in trials]
+    facts = [{name: getattr(trial, name) for name in _SAVED_FACTS} for trial in trials]
     arrays = {
         f"{index} {group} {name}": tensor.numpy()
         for index, trial in enumerate(trials)
