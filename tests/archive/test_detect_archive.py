@@ -72,6 +72,15 @@ def test_a_rerun_does_only_what_is_new_changed_or_failed(tmp_path):
     assert respelt.lines[0]["file"] == str(tmp_path / "in" / "changed.wav")
 
 
+def test_a_recording_that_arrives_during_the_run_is_judged_and_missed_once_it_has_gone(monkeypatch):
+    monkeypatch.setattr(archive_run, "check_writable", lambda _: recordings(Path(), "late.wav"))
+    assert detect("late.wav").code == 0
+    assert results("out") == [load().detect("late.wav").to_dict()]
+    monkeypatch.setattr(archive_run, "check_writable", lambda _: None)
+    Path("late.wav").unlink()
+    assert "0 done, 0 finished earlier, 1 failed" in detect("late.wav").err
+
+
 def test_another_model_reference_or_setting_is_noticed_and_loses_nothing():
     recordings(Path(), "a.wav")
     model = load_model()

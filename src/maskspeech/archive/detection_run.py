@@ -38,7 +38,7 @@ class DetectionRun(Run):
         """Gives an empty outcome if the recording must be decoded."""
         reading = self._job.reading_key(entry, model_age=0)
         evidence = self._database.get("evidence", reading=reading, path=entry.place, stamp=entry.stamp)
-        return self._job.from_evidence(entry, evidence) if evidence.get("fingerprint") else {}
+        return self._job.from_evidence(entry, evidence) if entry.stamp and evidence.get("fingerprint") else {}
 
     def _save(self, entry: Entry, outcome: Outcome) -> None:
         kept = outcome.pop(KEPT)

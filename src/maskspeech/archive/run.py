@@ -52,7 +52,8 @@ class Run:
                 )
         with database.reading():
             checked = progress.track(entries, "Checking earlier results", len(entries))
-            self._pending = {entry for entry in checked if not self._is_done(entry)}
+            # A file that is missing now is tried, since it may arrive, and no earlier result stands for it.
+            self._pending = {entry for entry in checked if not (entry.stamp and self._is_done(entry))}
 
     @classmethod
     @contextmanager
@@ -118,7 +119,7 @@ class Run:
         if entry in self.errors:
             return {"error": self.errors[entry]}
         row = self._database.get("results", settings=self._key, path=entry.place, stamp=entry.stamp)
-        return row["json"] if row and entry.stamp else {}
+        return row.get("json", {})
 
     def _is_done(self, entry: Entry) -> bool:
         return bool(self._outcome(entry))
