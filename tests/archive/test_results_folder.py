@@ -64,6 +64,15 @@ def test_a_folder_lists_its_latest_run_and_numbers_stay():
             folder.check_sound(folder.recording(number))
 
 
+def test_a_search_reads_no_further_than_its_last_hit():
+    detect(recordings(Path("in"), "a.wav", "b.wav", "c.wav", "d.wav"))
+    with ResultsFolder("out") as folder:
+        read = []
+        folder.database.connection.row_factory = lambda _, row: read.append(row) or row
+        assert [each.name for each in folder.search("", 0, 1)] == ["in/a.wav"]
+    assert "in/d.wav" not in str(read)
+
+
 def test_answers_lie_over_the_labels_and_can_be_undone(folder, no_decoding):
     no_decoding()
     before = folder.result(1)
@@ -148,6 +157,7 @@ def test_names_follow_times_when_another_model_numbers_the_voices_otherwise():
         (Interval(12, 13, "mask"), "lasts 12 s"),
         (Interval(float("nan"), 1, "mask"), "no stretch"),
         (Interval(0, 1, "mask", " "), "name needs"),
+        (Interval(0, 1, "mask", "Ann \ud83d"), "valid Unicode"),
     ],
 )
 def test_a_wrong_answer_saves_none_of_its_step(folder, given, cause):

@@ -1,6 +1,7 @@
 """Giving answers in a results folder, taking them back, and saying which are out of use."""
 
 import logging
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +18,7 @@ from maskspeech.timelines.labels import NO_SPEECH, UNCERTAIN
 
 REVIEW = "review"
 _LONGEST_NAME = 200
+_SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can carry half a character, but UTF-8 cannot.
 
 _log = logging.getLogger(__name__)
 
@@ -131,4 +133,6 @@ def _checked(given: Interval, recording: ListedRecording, classes: Sequence[str]
 def _checked_name(name: str) -> str:
     if not 0 < len(tidy := tidy_name(name)) <= _LONGEST_NAME:
         raise UsageError(f"a speaker's name needs from 1 to {_LONGEST_NAME} characters")
+    if _SURROGATE.search(tidy):
+        raise UsageError(f"a speaker's name must be valid Unicode, which {tidy!a} is not")
     return tidy

@@ -50,14 +50,14 @@ def take_corrections(folder: ResultsFolder) -> list[str]:
     It logs and returns why any file is refused. Such a file is tried again each time.
     """
     written = {row["name"]: row["sound"] for row in folder.database.query("SELECT * FROM files")}
-    digests = {name: digest_of(folder.path / name) for name in _file_names(folder.path, written)}
-    changed = [name for name in digests if not folder.database.get("seen", name=name, digest=digests[name])]
-    if not changed:
-        return []
+    seen = {row["name"]: row["digest"] for row in folder.database.query("SELECT * FROM seen")}
     matcher, problems = Matcher(folder), []
     notes: dict[str, list[str]] = {_TOOK: [], _DOUBTFUL: [], _WAITING: [], _NOT_READ: []}
-    for name in changed:
-        file = _File(folder, matcher, name, digests[name], written.get(name))
+    for name in _file_names(folder.path, written):
+        digest = digest_of(folder.path / name)
+        if seen.get(name) == digest:
+            continue
+        file = _File(folder, matcher, name, digest, written.get(name))
         try:
             file.take()
         except (CorpusError, UsageError) as error:

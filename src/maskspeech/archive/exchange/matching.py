@@ -3,37 +3,33 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from maskspeech.archive.listing import shared_ending
-from maskspeech.archive.stored.catalogue import LATEST_FIRST, Catalogue, ListedRecording
+from maskspeech.archive.stored.catalogue import Catalogue, ListedRecording
 from maskspeech.support.errors import CorpusError
 from maskspeech.support.problems import first_few
 from maskspeech.support.tables.text import folded, printable
 
 
 class Matcher:
+    """It reads the recordings' names only when a file needs them, which one with a mark seldom does."""
+
     def __init__(self, folder: Catalogue) -> None:
         self._folder = folder
-        self._by_given_name: dict[str, ListedRecording] = {}
-        self._by_name = defaultdict(list)
-        for each in folder.select(f"TRUE {LATEST_FIRST}"):
-            # Our own table names each recording as it was given to `detect`.
-            self._by_given_name.setdefault(printable(each.name), each)
-            for key in keys_of(each.hint):
-                self._by_name[key].append(each)
 
     def recording(self, file: Path, spellings: Sequence[str]) -> ListedRecording:
         """The recording at one of these paths, or else the one whose path ends most like them."""
         for spelling in spellings:
             if "\0" not in spelling and (found := self._folder.find(file.parent / spelling)):
                 return found
-            if found := self._by_given_name.get(spelling):
-                return found
+            if number := self._by_given_name.get(spelling):
+                return self._folder.recording(number)
         for path in _readings(spellings):
-            keys = name_key(path.name), name_key(path.name, numbered=True)
+            alike = self._by_name[name_key(path.name)] or self._by_name[name_key(path.name, numbered=True)]
             ranked = defaultdict(list)
-            for each in next(filter(None, map(self._by_name.get, keys)), []):
+            for each in map(self._folder.recording, alike):
                 is_exact = printable(each.path.name) == printable(path.name)
                 shared = shared_ending(path.parent, each.path.parent)
                 ranked[each.path.exists(), shared, is_exact].append(each)
@@ -47,6 +43,19 @@ class Matcher:
                 )
         name = PurePosixPath(spellings[-1]).name
         raise CorpusError(f"{file}: {self._folder.path} has no recording named {name!r}")
+
+    @cached_property
+    def _by_given_name(self) -> dict[str, int]:
+        """Our own table names each recording as it was given to `detect`."""
+        return {printable(name): number for number, name, _ in reversed(self._folder.names())}
+
+    @cached_property
+    def _by_name(self) -> defaultdict[str, list[int]]:
+        numbers = defaultdict(list)
+        for number, _, hint in self._folder.names():
+            for key in keys_of(hint):
+                numbers[key].append(number)
+        return numbers
 
 
 def keys_of(hint: str) -> set[str]:

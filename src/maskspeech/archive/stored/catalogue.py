@@ -21,8 +21,8 @@ from maskspeech.timelines.result import Result, Segment
 
 STALE = -1  # A recording with this revision is judged again when it is next asked for.
 LISTED = "position IS NOT NULL"
-LATEST_FIRST = "ORDER BY position IS NULL, position"
 
+_LATEST_FIRST = "ORDER BY position IS NULL, position"
 _PAGE = 200
 _PROGRESS = ("gain", "speech", "checked", "doubtful")
 
@@ -46,13 +46,13 @@ class Catalogue:
         self.path, self.database = path, database
 
     def recording(self, number: int) -> ListedRecording:
-        if not (0 <= number < 2**63 and (found := self.select("number = :number", number=number))):
+        if not (0 <= number < 2**63 and (found := self._select("number = :number", number=number))):
             raise UsageError(f"{self.path} has no recording number {number}")
         return found[0]
 
     def recordings(self, start: int = 0) -> Iterator[ListedRecording]:
         """Gives the recordings of the latest run, in its order."""
-        while page := self.select(f"position >= :start ORDER BY position LIMIT {_PAGE}", start=start):
+        while page := self._select(f"position >= :start ORDER BY position LIMIT {_PAGE}", start=start):
             yield from page
             start += _PAGE
 
@@ -61,29 +61,35 @@ class Catalogue:
             return None
         place = list_entries([os.fspath(path)])[0].place
         hint = hint_of(place, self.database.folder)
-        found = self.select("hint = :hint", hint=hint) or self.select("path = :path", path=place)
+        found = self._select("hint = :hint", hint=hint) or self._select("path = :path", path=place)
         return next(iter(found), None)
 
     def with_sound(self, sound: str) -> list[ListedRecording]:
-        return self.select(f"sound = :sound {LATEST_FIRST}", sound=sound)
+        return self._select(f"sound = :sound {_LATEST_FIRST}", sound=sound)
 
     def search(self, text: str, start: int, count: int) -> list[ListedRecording]:
         """Gives the recordings with `text` in their names, in any case."""
-        # The listing is selected as text, so that it is parsed only as far as the search goes.
-        query = f"SELECT number, listing AS text FROM recordings WHERE {LISTED} ORDER BY position"
-        wanted, rows = folded(text), self.database.query(query)
-        found = (row["number"] for row in rows if wanted in folded(json.loads(row["text"])[0]))
-        return list(map(self.recording, islice(found, start, start + count)))
+        wanted = folded(text)
+        query = f"SELECT number, listing FROM recordings WHERE {LISTED} ORDER BY position"
+        with self.database.transaction():
+            rows = self.database.connection.execute(query)  # They are read only as far as the search goes.
+            found = (number for number, listing in rows if wanted in folded(json.loads(listing)[0]))
+            return list(map(self.recording, islice(found, start, start + count)))
+
+    def names(self) -> list[tuple[int, str, str]]:
+        """Gives each recording's number, name and hint. Those of the latest run come first."""
+        rows = self.database.query(f"SELECT number, listing, hint FROM recordings {_LATEST_FIRST}")
+        return [(row["number"], row["listing"][0], row["hint"]) for row in rows]
 
     def most_to_gain(self, count: int, microphone: str | None = None) -> list[ListedRecording]:
         group = "" if microphone is None else "AND microphone = :microphone"
-        return self.select(f"gain > 0 {group} ORDER BY gain DESC LIMIT {count}", microphone=microphone)
+        return self._select(f"gain > 0 {group} ORDER BY gain DESC LIMIT {count}", microphone=microphone)
 
     def totals(self) -> Progress:
         query = f"SELECT total(speech), total(checked), total(doubtful) FROM recordings WHERE {LISTED}"
         return Progress(0, *self.database.values(query))
 
-    def select(self, condition: str, **values: object) -> list[ListedRecording]:
+    def _select(self, condition: str, **values: object) -> list[ListedRecording]:
         query = (
             f"SELECT listing, microphone, hint, path AS place, number, sound, settings, revision, "
             f"{LISTED} AS in_latest_run, json_extract(json, '$.duration') AS duration, "
