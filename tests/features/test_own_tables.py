@@ -1,4 +1,5 @@
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -193,3 +194,15 @@ def test_a_table_reaches_only_the_members_that_read_one(tmp_path):
     assert [each.settings.representations for each in members] == [["boaw"], ["table:a.csv"]]
     with pytest.raises(MaskSpeechError, match='add "table" to the list'):
         load_recipe("boaw", {"table": "a.csv"})
+
+
+def test_reading_the_vectors_takes_one_copy_of_them(tmp_path):
+    vectors = np.ones((2000, 200), np.float32)
+    np.savez(tmp_path / "a.npz", values=vectors)
+    cells = reading.Cells(tmp_path / "a.npz")
+    tracemalloc.start()
+    try:
+        reading.vectors_in(cells)
+        assert tracemalloc.get_traced_memory()[1] < 1.5 * vectors.nbytes
+    finally:
+        tracemalloc.stop()

@@ -33,8 +33,8 @@ class Lookup:
     """
 
     def __init__(self, path: Path, values_in: ValuesIn) -> None:
-        cells = Cells(path)
-        self.path, (self.columns, self._values) = path, values_in(cells)
+        self.path, cells = path, Cells(path)
+        self.columns, self._values = values_in(cells)
         self.signature, self.files = signature(self.columns), files_in(cells)
         names = list(dict.fromkeys(self.files))
         self._spans = spans_in(cells, has_frames=len(names) < len(self.files))
@@ -105,7 +105,10 @@ def signature(columns: list[str]) -> str:
 def _where_names_start(folder: Path, names: list[str]) -> Path | None:
     """Find the folder that the names start from. It is above the table's own if its writer ran there."""
     sample = names[:: len(names) // _NAMES_THAT_SHOW_THE_FOLDER + 1]
-    return next((top for top in (folder, *folder.parents) if any(map(partial(_exists, top), sample))), None)
+    for top in (folder, *folder.parents):
+        if any(_exists(top, name) for name in sample):
+            return top
+    return None
 
 
 def _exists(top: Path, name: str) -> bool:

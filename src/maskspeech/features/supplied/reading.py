@@ -105,7 +105,10 @@ def vectors_in(cells: Cells) -> tuple[list[str], Samples]:
         columns = [column for column in columns if column not in words]
     if not columns:
         raise CorpusError(f"{cells.path} has no columns of values, only {', '.join(cells.columns)}")
-    return columns, np.column_stack([cells.values(column).astype(np.float32) for column in columns])
+    values = np.empty((len(cells.numbers), len(columns)), np.float32)
+    for at, column in enumerate(columns):  # Stacking the columns would hold one more copy of the table.
+        values[:, at] = cells.values(column)
+    return columns, values
 
 
 def scores_in(cells: Cells) -> tuple[list[str], Samples]:

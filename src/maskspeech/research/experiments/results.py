@@ -51,7 +51,7 @@ class Sheet:
     note: str = ""
     pictures: Sequence[Picture] = ()
     text_columns: int = 1
-    digits: Mapping[str, int] = field(default_factory=dict)  # by heading, where a float has not one decimal
+    digits: Mapping[str, int] = field(default_factory=dict)  # Decimals by heading. The default is 1.
 
     def table(self, simulated: bool) -> ReportTable:
         digits = [self.digits.get(heading, 1) for heading in self.header]
@@ -62,15 +62,15 @@ class Sheet:
 
 def _text(cell: Cell, digits: int) -> str:
     """
-    >>> [_text(cell, 1) for cell in (Spread.of([60, 61, 65]), None, 1e-6, 1200)]
-    ['62.0 ± 2.6', '–', '< 0.1', '1,200']
+    >>> [_text(cell, 1) for cell in (Spread.of([60, 61, 65]), None, 1e-6, 1200, np.float32(0.7))]
+    ['62.0 ± 2.6', '–', '< 0.1', '1,200', '0.7']
     """
     if isinstance(cell, Spread):
         parts = (part for part in (cell.mean, cell.deviation) if part is not None)
         return " ± ".join(f"{part:.{cell.digits}f}" for part in parts)
     if cell is None or isinstance(cell, str):
         return "–" if cell is None else cell
-    if not isinstance(cell, float):
+    if isinstance(cell, int | np.integer):
         return f"{cell:,}"
     least = 10.0**-digits
     return f"< {least:.{digits}f}" if 0 < cell < least / 2 else f"{cell:,.{digits}f}"

@@ -76,7 +76,8 @@ def _shown_in(status: Path, description: str, total: float | None) -> Iterator[p
         nonlocal done, shown
         done += amount
         if total and (state := f"{description} {done / total:.0%}") != shown:
-            _write(status, shown := state)
+            shown = state
+            _write(status, state)
 
     yield advance
 

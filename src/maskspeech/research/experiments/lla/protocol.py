@@ -12,7 +12,6 @@ from maskspeech.support.errors import CorpusError
 
 _MASC_HALVES = ((4014, 7323), (3967, 7324))  # masked chunks, and all
 
-
 _log = logging.getLogger(__name__)
 
 
@@ -23,7 +22,10 @@ class Protocol(NamedTuple):
     cepstral_epochs: int  # for MFCC and PLP
 
 
-PROTOCOLS = {"paper": Protocol("lla", {}, 10, 70), "small": Protocol("lla-small", {"epochs": 8}, 3, 18)}
+PROTOCOLS = {
+    "paper": Protocol("lla", {}, trials=10, cepstral_epochs=70),
+    "small": Protocol("lla-small", {"epochs": 8}, trials=3, cepstral_epochs=18),
+}
 
 
 def planned_trials(study: Study, split: Split) -> dict[str, list[Trial]]:

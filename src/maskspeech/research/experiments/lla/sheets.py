@@ -55,13 +55,14 @@ def table_1(outcomes: Outcomes) -> Sheet:
 def figure_2(widths: Outcomes) -> Sheet:
     ours = {filters: _spreads(trials, _HALVES) for filters, trials in widths.items()}
     quoted = {next(iter(ours)): published.TABLE_1["lld", "vote"]}
+    caption = "Our chunk UAR: mean and standard deviation over the trials."
     return Sheet(
         "figure-2",
         "Figure 2. Chunk UAR in %, by the number of filters",
         ["Filters", *_HALVES_HEADER],
         [[filters, *spreads, *quoted.get(filters, (None, None))] for filters, spreads in ours.items()],
         "The published row is for 512 filters. For 256 and 128 the paper has only a plot.",
-        [picture(partial(_draw, ours), "Our chunk UAR: mean and standard deviation over the trials.", True)],
+        [picture(partial(_draw, ours), caption, wide=True)],
     )
 
 
