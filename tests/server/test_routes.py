@@ -241,3 +241,11 @@ def test_a_stream_whose_client_never_reads_loses_its_place():
 
     asyncio.run(app(scope | {"headers": [(b"host", b"localhost")]}, receive, send))
     assert (open_at_each_send, app.state.services.streams.open) == ([0, 1], 0)
+
+
+def test_a_stream_that_opens_while_the_server_stops_is_told_why():
+    app = create_app(load_model(), ServerSettings())
+    app.state.services.stopping.begun = True
+    with TestClient(app).websocket_connect("ws://localhost/v1/stream") as socket:
+        assert socket.receive_json() == {"type": "error", "error": "the server is stopping"}
+        assert socket.receive()["code"] == 1012

@@ -95,3 +95,16 @@ def test_the_list_that_the_page_saves_holds_several_masks(tmp_path):
     assert mask_curve(f"{path}:thick.wav").at(6300) == -9
     with pytest.raises(MaskSpeechError, match=r"thin\.wav, thick\.wav"):
         mask_curve(str(path))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", "frequency,a\n500,0\n", "no dB values.*'a' is ignored"),
+        ("a.csv:b", "frequency,a,b\n500,0,1\n4000,-5,\n", "no curve named 'b'.*'b' is ignored"),
+        ("a.csv", "mask,500,1000,about 4000\ncloth,0,0,-6\n", "must reach.*'about_4000' is ignored"),
+    ],
+)
+def test_an_error_says_what_was_left_out_of_the_table(tmp_path, name, text, message):
+    with pytest.raises(MaskSpeechError, match=message):
+        curve_of(tmp_path, name, text)

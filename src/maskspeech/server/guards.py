@@ -11,7 +11,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocket
 
-from maskspeech.server.refusals import BUSY, HANG_UP, IDLE, TOO_LARGE, close_code, refusal
+from maskspeech.server.refusals import BUSY, HANG_UP, IDLE, STOPPING, TOO_LARGE, close_code, refusal
 from maskspeech.server.settings import ServerSettings, is_loopback
 from maskspeech.server.stopping import Stopping
 
@@ -135,6 +135,8 @@ async def _turn_away(error: HTTPException, scope: Scope, receive: Receive, send:
     socket = WebSocket(scope, receive, send)
     if error.status_code != 403:  # Only an accepted socket can be told why, which other sites are not.
         await accept(socket)
+    if error.status_code == STOPPING:
+        await socket.send_json({"type": "error", "error": error.detail})
     await socket.close(close_code(error), error.detail)
 
 

@@ -54,7 +54,8 @@ class Streams:
         with suppress(WebSocketDisconnect):
             await accept(socket)
             self._workers = [self._new_worker() if each.has_died else each for each in self._workers]
-            worker, number = min(self._workers, key=lambda each: len(each.streams)), None
+            worker = min(self._workers, key=lambda each: len(each.streams))
+            number = None
             try:
                 query = Query.model_validate(dict(socket.query_params))
                 if self.open >= self._settings.streams:

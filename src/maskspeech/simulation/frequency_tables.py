@@ -23,6 +23,7 @@ _UNIT = re.compile(r"\s*(k?)(?:hz|db(?: ?hl)?)?$", re.IGNORECASE)
 _EMPTY = ("", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none")
 _HIGHEST_KHZ = 25
 _LEAST_POINTS = 2
+_MOST_NOTES_IN_AN_ERROR = 3
 
 
 def read_series(path: Path, read: Callable[..., Table] = read_table) -> tuple[dict[str, Series], list[str]]:
@@ -40,9 +41,14 @@ def read_series(path: Path, read: Callable[..., Table] = read_table) -> tuple[di
     if not series:
         raise CorpusError(
             f"{path} has no dB values by frequency; give it the columns frequency and dB, "
-            "or a column for each frequency"
+            f"or a column for each frequency{as_aside(notes)}"
         )
     return series, notes
+
+
+def as_aside(notes: list[str]) -> str:
+    """An error ends in the first notes, since what was left out may be its cause."""
+    return f" ({'; '.join(notes[:_MOST_NOTES_IN_AN_ERROR])})" if notes else ""
 
 
 def _series(table: Table, notes: list[str]) -> dict[str, Series]:

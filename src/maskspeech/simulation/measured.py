@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from maskspeech.simulation.curves import Curve
-from maskspeech.simulation.frequency_tables import Series, read_series
+from maskspeech.simulation.frequency_tables import Series, as_aside, read_series
 from maskspeech.support.errors import CorpusError, UsageError
 from maskspeech.support.tables.reading import read_table
 from maskspeech.support.tables.text import decoded, read_bytes
@@ -32,11 +32,14 @@ def measured_curves(spec: str, only_one: bool = False) -> dict[str, Curve]:
     if path.suffix.lower() in (".json", ".jsonl"):
         curves, verdicts = _from_json(path)
     else:
-        (curves, notes), verdicts = read_series(path), _verdicts_in_table(path)
+        curves, notes = read_series(path)
+        verdicts = _verdicts_in_table(path)
     chosen = [name for name in curves if wanted is None or name.casefold() == wanted.casefold()]
     if not chosen or (only_one and len(chosen) > 1):
         problem = "holds several curves" if wanted is None else f"has no curve named {wanted!r}"
-        raise UsageError(f"{path} {problem}; write {path}:NAME, with one of {', '.join(curves)}")
+        raise UsageError(
+            f"{path} {problem}; write {path}:NAME, with one of {', '.join(curves)}{as_aside(notes)}"
+        )
     return {
         name: _checked(f"{path}:{name}" if len(chosen) > 1 else path, curves[name], verdicts.get(name), notes)
         for name in chosen
@@ -50,6 +53,7 @@ def _checked(path: Path | str, points: Series, verdict: str | None, notes: list[
     if not (len(hz) and 0 <= hz[0] <= _MUST_SPAN_HZ[0] and hz[-1] >= _MUST_SPAN_HZ[1]):
         raise CorpusError(
             f"{path}: the curve must reach at least from {_MUST_SPAN_HZ[0]} to {_MUST_SPAN_HZ[1]} Hz"
+            f"{as_aside(notes)}"
         )
     if not (np.abs(db) <= _LARGEST_DB).all():
         raise CorpusError(f"{path}: the curve must give mask minus clear, within {_LARGEST_DB} dB of 0")
