@@ -193,6 +193,7 @@ def test_streams_that_are_scored_together_get_what_each_gets_alone(server, clien
 
 
 def test_too_many_uploads_get_429_and_stalled_ones_408(server, client):
+    client.headers["Connection"] = "close"  # A kept connection would time out together with the uploads.
     with half_an_upload(server, 9) as first, half_an_upload(server, 9) as second:
         assert eventually(lambda: client.post("v1/detect", files={"audio": b"x"}).status_code == 429)
         assert [stalled.recv(12) for stalled in (first, second)] == [b"HTTP/1.1 408"] * 2
