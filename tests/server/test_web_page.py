@@ -8,6 +8,7 @@ import zipfile
 import av
 import numpy as np
 import pytest
+from archives import eventually
 from audio.test_containers import write as write_tracks
 from browsing import CHROMIUM, PLAYED_RATE, SIZES, chromium, visiting
 from commands import succeed
@@ -350,8 +351,11 @@ def test_the_server_holds_a_recording_only_while_the_page_uses_it(user, files, s
         return request.value.url.removesuffix("/detect")
 
     def wait_until_dropped(url):
-        while page.request.get(url).status != 410:
-            page.wait_for_timeout(20)
+        def is_dropped():
+            page.wait_for_timeout(20)  # The page's intercepted requests go on only while Playwright runs.
+            return page.request.get(url).status == 410
+
+        eventually(is_dropped)
 
     first = held(files["short"])
     assert page.request.get(first).body() == files["short"].read_bytes()
@@ -368,6 +372,7 @@ def test_the_server_holds_a_recording_only_while_the_page_uses_it(user, files, s
     with page.expect_event("requestfailed", lambda request: request == cancelled.value):
         user.press("Cancel")  # the server ends its work when the connection goes
     wait_until_dropped(cancelled.value.url.removesuffix("/detect"))
+    page.unroute_all(behavior="ignoreErrors")  # Interception can lose the request of a page that is left.
     page.goto(f"{server.url}healthz")
     wait_until_dropped(sound.value.url.partition("/sound")[0])
 
