@@ -50,6 +50,17 @@ def test_a_busy_worker_relearns_only_in_spare_time_which_changes_no_result():
     assert held.close(0, b"").p_mask == pytest.approx(DETECTOR.detect((talk, RATE)).p_mask, abs=2e-4)
 
 
+@pytest.mark.parametrize(("calibrate", "basis"), [(0, "blind"), (6, "reference")])
+def test_a_busy_worker_puts_off_learning_a_new_stream_unless_it_has_a_reference(calibrate, basis):
+    held, talk = opened(sessions.Sessions(MODEL, 99), 20), voice(calibrate + 2)
+    query = sessions.Query(encoding="f32", calibrate=calibrate)
+    held.open(20, query.options(MODEL, None), query)
+    (outcome,), _ = held.feed_together([(20, pcm(talk))], 0)
+    alone = DETECTOR.stream(RATE, reference_span=(0, calibrate) if calibrate else None)
+    assert [asdict(each) for each in outcome.updates] == same(alone.push(talk))
+    assert (outcome.updates[-1].basis, held._pcm[20].meter.is_behind) == (basis, not calibrate)
+
+
 def test_a_long_stream_relearns_outside_the_batch(monkeypatch):
     monkeypatch.setattr(sessions, "_LONG_SECONDS", 2)
     held, seconds = opened(sessions.Sessions(MODEL, 99), 1), np.split(voice(12), 12)

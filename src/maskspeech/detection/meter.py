@@ -71,11 +71,10 @@ class Meter:
         spoken = np.flatnonzero(window.speech(self._model.task))
         if not len(spoken) or spoken[-1] < len(window.rows) - SHORTEST_SILENCE:
             return Update(float(end), "no-speech", None)
-        if not self._speakers:
-            self._learn(evidence.part(slice(end)))
-        elif self.is_behind or self._is_due(window.part(spoken), end):
+        if not self._speakers or self.is_behind or self._is_due(window.part(spoken), end):
             self.is_behind = True
-            if may_relearn:
+            # Until the speakers are learnt, the verdict is blind, which will not do if there is a reference.
+            if may_relearn or (self._options.has_reference and not self._speakers):
                 self._learn(evidence.part(slice(end)))
         speaker, spoken = self._present_speaker(window, spoken)
         name, known = (speaker.name, speaker.known) if speaker else (_FIRST_SPEAKER, Known())

@@ -119,8 +119,7 @@ class Worker:
             outcomes, relearning_seconds = await self._call(self._batch_thread, work)
         except Exception as error:
             return [Outcome([], error)] * len(batch)
-        # A stream's first second costs as much as two later ones, and must not make the worker seem full.
-        audio_seconds = sum(1 + (update.time == 1) for outcome in outcomes for update in outcome.updates)
+        audio_seconds = sum(len(outcome.updates) for outcome in outcomes)
         self._load.add(time.monotonic() - start - relearning_seconds, audio_seconds)
         return outcomes
 
