@@ -14,8 +14,8 @@ BLOCK_SAMPLES = 1 << 16
 LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
 Samples = NDArray[np.float32]
 
-# FFmpeg's default filter of 32 taps droops below 7 kHz, which looks like a mask. Any other filter,
-# such as soxr's faster one, moves the scores of stored models by more than we promise.
+# FFmpeg's default filter of 32 taps droops below 7 kHz, which looks like a mask. soxr is faster,
+# but its other filter moves the scores of some stored models by more than we promise.
 _RESAMPLER_OPTIONS = {"filter_size": "96", "cutoff": "0.97"}
 
 
